@@ -1,0 +1,78 @@
+"""The text that BART reads. Training and serving both build it here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from monitor.text.diff import Change, diff_tokens
+from monitor.text.normalise import plain_punctuation
+from monitor.text.sentences import Sentence
+from monitor.text.words import TOKEN, stem, text_stems
+
+REPRESENTATION = "lead-changes"
+"""Recorded in an adapter and in an exported model, so that neither is fed an input that it never saw."""
+
+MAX_INPUT_TOKENS = 192
+MAX_OUTPUT_TOKENS = 48
+
+_LEAD_WORDS = 60
+_ENOUGH_WORDS = 38
+
+
+def build_prompt(headline: str, change: Change, focus: Sequence[int] = ()) -> str:
+    """`headline </s> words of it that the lead lost </s> the new lead, with [new words] in brackets`.
+
+    `focus` names sentences of the new body that replace a fact of the headline; one below the lead is added.
+    """
+    shown = dict(_lead(change.new))
+    deep = [index for index in focus if index not in shown][:1]
+    shown |= {index: " ".join(change.new[index].text.split()[:_LEAD_WORDS]) for index in deep}
+    earlier = {rewrite.new: rewrite.old for rewrite in change.rewrites if rewrite.new is not None}
+    old_lead = text_stems(" ".join(text for _, text in _lead(change.old)))
+
+    marked, lost, kept = [], set(old_lead), set[str]()
+    for index, text in shown.items():
+        sentence, before = Sentence(text), earlier.get(index)
+        kept |= sentence.stems
+        if index not in earlier:
+            fresh = set()
+        elif before is None:
+            fresh = {i for i, token in enumerate(sentence.tokens) if stem(token) and stem(token) not in old_lead}
+        else:
+            lost |= change.old[before].stems
+            edits = (e for e in diff_tokens(change.old[before].tokens, sentence.tokens) if e.action != "keep")
+            fresh = {edit.new_start + i for edit in edits for i in range(len(edit.new))}
+        marked.append(_bracket(sentence, fresh))
+
+    title = Sentence(plain_punctuation(headline))
+    gone = [word for word, token in zip(title.words, title.tokens, strict=True) if stem(token) in lost - kept]
+    return "</s>".join(part.replace("<", "‹") for part in (title.text, " ".join(["", *gone]), " ".join(["", *marked])))
+
+
+def _lead(sentences: Sequence[Sentence]) -> Iterator[tuple[int, str]]:
+    count = 0
+    for index, sentence in enumerate(sentences):
+        if count >= _ENOUGH_WORDS:
+            return
+        words = sentence.text.split()[: _LEAD_WORDS - count]
+        count += len(words)
+        yield index, " ".join(words)
+
+
+def _bracket(sentence: Sentence, fresh: set[int]) -> str:
+    """Brackets stand apart from the words, so that a word has the same subword tokens with or without them."""
+    text, spans = sentence.text, [match.span() for match in TOKEN.finditer(sentence.text)]
+    starts = {spans[i][0] for i in fresh if sentence.tokens[i][0].isalnum()}
+    chunks, marks, offset = text.split(" "), [], 0
+    for chunk in chunks:
+        marks.append(any(offset <= start < offset + len(chunk) for start in starts))
+        offset += len(chunk) + 1
+    pieces, inside = [], False
+    for index, chunk in enumerate(chunks):
+        # A stopword that a rewrite happens to share with the old sentence does not close the bracket.
+        is_fresh = marks[index] or (inside and not text_stems(chunk) and any(marks[index + 1 : index + 3]))
+        if is_fresh != inside:
+            pieces.append("[" if is_fresh else "]")
+        pieces.append(chunk.replace("[", "(").replace("]", ")"))
+        inside = is_fresh
+    return " ".join(pieces + ["]"] * inside)

@@ -1,0 +1,24 @@
+"""English word forms, from lemminflect's dictionary, which is loaded on first use."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+
+@lru_cache(maxsize=50_000)
+def lemmas(word: str) -> dict[str, tuple[str, ...]]:
+    """The lower-case word's lemmas by part of speech (NOUN, VERB, ADJ, ADV, AUX); none for a name."""
+    import lemminflect
+
+    return dict(lemminflect.getAllLemmas(word))
+
+
+@lru_cache(maxsize=50_000)
+def verb_forms(word: str) -> dict[str, str]:
+    """The verb's forms by Penn tag (VB, VBZ, VBD, VBN, VBG); none if the word is no verb."""
+    import lemminflect
+
+    verbs = lemmas(word).get("VERB")
+    if not verbs:
+        return {}
+    return {tag: lemminflect.getInflection(verbs[0], tag)[0] for tag in ("VB", "VBZ", "VBD", "VBN", "VBG")}

@@ -1,0 +1,72 @@
+"""Reduce a publisher's markup to plain paragraphs, so that only a change of wording is a change."""
+
+from __future__ import annotations
+
+import html
+import re
+import unicodedata
+
+from ftfy import fix_encoding
+from selectolax.lexbor import LexborHTMLParser
+
+from monitor.text.timestamps import is_timestamp_line
+
+_BLOCKS = (
+    "p div br hr h1 h2 h3 h4 h5 h6 ul ol li dl dt dd tr table blockquote pre section article header main body html"
+).split()
+_NOT_PROSE = "script style noscript template head nav aside footer form button figure iframe svg video audio".split()
+_INLINE = "a b i u s em strong span small sub sup mark q cite abbr time code font img td th".split()
+# Only a known element makes text HTML: "profits <5% and >2%" is prose.
+_TAG = re.compile(rf"<!--|</?(?:{'|'.join(_BLOCKS + _NOT_PROSE + _INLINE)})(?:\s[^<>]*)?/?>", re.IGNORECASE)
+_BLOCK_TAG = re.compile(rf"(?=</?(?:{'|'.join(_BLOCKS)})[\s/>])", re.IGNORECASE)
+_PARAGRAPH_TAG = re.compile(r"<(?:p|div|br|li)[\s/>]", re.IGNORECASE)
+_CELL_TAG = re.compile(r"(?=<t[dh][\s>])", re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+# The first byte of a UTF-8 sequence read as Windows-1252 or Mac Roman. ftfy is slow, so it sees only these lines.
+_MAYBE_MOJIBAKE = re.compile("[ÂÃÄÅÎÏÐÑØÙâãäåæçèéð][^\x00-\x7f]|Ã |[‚¬√][^\x00-\x7f]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_PLAIN = {
+    **dict.fromkeys("‘’‚‛′`", "'"),
+    **dict.fromkeys("“”„‟″«»", '"'),
+    **dict.fromkeys("\u2010\u2011\u2212", "-"),
+    "…": "...",
+    "ﬁ": "fi",
+    "ﬂ": "fl",
+}
+_TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN)}]")
+_BREAK = "\u2029"
+
+
+def normalise_body(raw: str) -> str:
+    """One paragraph a line, with plain quotes and no markup, wrong decoding or timestamp lines."""
+    lines = (plain_punctuation(line) for line in _lines(raw))
+    return "\n".join(line for line in lines if not is_timestamp_line(line))
+
+
+def normalise_headline(raw: str) -> str:
+    """One line with no markup. The newsroom's own quote marks stay, since editors see this text again."""
+    return " ".join(_lines(raw))
+
+
+def plain_punctuation(text: str) -> str:
+    return _TYPOGRAPHIC.sub(lambda match: _PLAIN[match[0]], text)
+
+
+def _lines(raw: str) -> list[str]:
+    text = _SURROGATE.sub("\ufffd", raw)
+    text = _html_text(text) if _TAG.search(text) else _ENTITY.sub(lambda match: html.unescape(match[0]), text)
+    # Decoding is mended before splitting: U+0085 and U+00A0 are also the last bytes of wrongly decoded letters.
+    mended = "\n".join(fix_encoding(line) if _MAYBE_MOJIBAKE.search(line) else line for line in text.split("\n"))
+    lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", mended)).splitlines()
+    return [" ".join(words) for line in lines if (words := line.split())]
+
+
+def _html_text(markup: str) -> str:
+    tree = LexborHTMLParser(_CELL_TAG.sub(" ", _BLOCK_TAG.sub(_BREAK, markup)))
+    tree.strip_tags(_NOT_PROSE, recursive=True)
+    text = tree.body.text() if tree.body else ""
+    # Plain paragraphs with a stray <b> keep their line ends; in real HTML a line end is only a space.
+    if _PARAGRAPH_TAG.search(markup):
+        text = text.replace("\r", " ").replace("\n", " ")
+    return text.replace(_BREAK, "\n")

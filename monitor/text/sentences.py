@@ -1,0 +1,74 @@
+"""A normalised body as sentences, each of which works out its tokens once."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+
+from monitor.text.words import fold, stems, tokenize
+
+_BOUNDARY = re.compile(r"""[.!?]["')\]]{0,3} (?=["'(\[]{0,3}[^\W_a-z])|[。！？]""")
+_ABBREVIATIONS = frozenset(
+    """mr mrs ms dr prof sen rep gov gen col lt sgt capt cmdr maj adm det supt insp rev hon st mt ft jr sr no vs v
+    inc corp co ltd dept jan feb aug sept sep oct nov dec calif fla mass va ga pa ariz colo conn mich minn
+    tenn wis""".split()
+)
+_INITIALS = re.compile(r"(?:[^\W\d]\.)*[^\W\d]")
+_CACHED_LENGTH = 2000
+
+
+class Sentence:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The tokens as they were written."""
+        return tokenize(self.text)
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        """The folded tokens, one for each of `words`."""
+        tokens = tokenize(fold(self.text))
+        return tokens if len(tokens) == len(self.words) else [fold(word) for word in self.words]
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return stems(self.tokens)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for two sentences with the same wording."""
+        return " ".join(self.tokens)
+
+    def __repr__(self) -> str:
+        return f"Sentence({self.text!r})"
+
+
+def split_sentences(body: str) -> list[Sentence]:
+    """Paragraphs are remembered, so a new version pays only for those that changed."""
+    return [
+        sentence
+        for paragraph in body.split("\n")
+        for sentence in (_remembered if len(paragraph) < _CACHED_LENGTH else _paragraph)(paragraph)
+    ]
+
+
+def _paragraph(text: str) -> tuple[Sentence, ...]:
+    return tuple(Sentence(part.strip()) for part in _parts(text) if part.strip())
+
+
+_remembered = lru_cache(maxsize=8192)(_paragraph)
+
+
+def _parts(text: str) -> Iterator[str]:
+    start = 0
+    for boundary in _BOUNDARY.finditer(text):
+        stop = boundary.start()
+        word = text[max(start, stop - 20) : stop].rpartition(" ")[2].lstrip("\"'([").lower()
+        if boundary[0] == ". " and (word in _ABBREVIATIONS or _INITIALS.fullmatch(word)):
+            continue
+        yield text[start : boundary.end()]
+        start = boundary.end()
+    yield text[start:]

@@ -1,0 +1,1 @@
+"""Corpora, training and evaluation. Nothing here runs in production."""

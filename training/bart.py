@@ -1,0 +1,192 @@
+"""Fine-tune a BART checkpoint, with LoRA or in full. A run can be stopped at any time and resumed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from safetensors.torch import save_file
+from transformers import AutoTokenizer, BartForConditionalGeneration
+
+from monitor.errors import InputError, ModelError
+from monitor.generator.prompt import MAX_INPUT_TOKENS, MAX_OUTPUT_TOKENS, REPRESENTATION
+from training.examples import Example
+
+_LORA_LAYERS = ["q_proj", "v_proj", "out_proj", "fc1"]
+_IGNORED = -100
+_WARM_UP = 0.04
+_BUCKET = 40
+
+Encoded = tuple[list[int], list[int]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    base: str
+    revision: str | None
+    rank: int
+    """Of the LoRA adapter; 0 trains every weight."""
+    learning_rate: float
+    batch_size: int
+    epochs: float
+    seed: int
+
+
+def train_bart(
+    recipe: Recipe,
+    train: Sequence[Example],
+    valid: Sequence[Example],
+    output: Path,
+    *,
+    device: str = "auto",
+    checkpoint_every: int = 100,
+) -> float:
+    """Write the weights with the lowest validation loss to `output`/best, and return that loss."""
+    if not train or not valid:
+        raise InputError("there are no training or no validation pairs in which a headline was edited")
+    trainer = _Trainer(recipe, _device(device))
+    batches = _schedule(trainer.encode(train), recipe)
+    held_out = _batched(sorted(trainer.encode(valid), key=lambda pair: len(pair[0])), recipe.batch_size)
+    identity = asdict(recipe) | {"data": hashlib.sha256(repr(batches).encode()).hexdigest()}
+    output.mkdir(parents=True, exist_ok=True)
+    done, best = trainer.resume(output / "checkpoint.pt", identity)
+
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
+        task = progress.add_task("Training", total=len(batches), completed=done)
+        for step in range(done + 1, len(batches) + 1):
+            share = step / (len(batches) + 1)
+            loss = trainer.step(batches[step - 1], min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)))
+            progress.update(task, advance=1, description=f"Training, loss {loss:.2f}")
+            if step % checkpoint_every == 0 or step == len(batches):
+                loss = trainer.validate(held_out)
+                progress.console.log(f"step {step} of {len(batches)}: validation loss {loss:.4f}")
+                if loss < best:
+                    best = loss
+                    trainer.publish(output / "best", {"steps": step, "validation_loss": round(loss, 4)})
+                trainer.checkpoint(output / "checkpoint.pt", identity, step, best)
+    return best
+
+
+class _Trainer:
+    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+        torch.manual_seed(recipe.seed)
+        self._recipe, self._device = recipe, device
+        try:
+            self._tokenizer = AutoTokenizer.from_pretrained(recipe.base, revision=recipe.revision)
+            model: Any = BartForConditionalGeneration.from_pretrained(recipe.base, revision=recipe.revision)
+        except OSError as error:
+            raise ModelError(f"cannot load the checkpoint {recipe.base}: {error}") from error
+        if recipe.rank:
+            model = get_peft_model(model, LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=_LORA_LAYERS))
+        self._model = model.to(device)
+        self._weights = {name: weight for name, weight in self._model.named_parameters() if weight.requires_grad}
+        self._optimiser = torch.optim.AdamW(self._weights.values(), lr=recipe.learning_rate, weight_decay=0.01)
+
+    def encode(self, examples: Sequence[Example]) -> list[Encoded]:
+        prompts = self._tokenizer([e.prompt for e in examples], truncation=True, max_length=MAX_INPUT_TOKENS)
+        targets = self._tokenizer([e.target for e in examples], truncation=True, max_length=MAX_OUTPUT_TOKENS)
+        return list(zip(prompts.input_ids, targets.input_ids, strict=True))
+
+    def step(self, batch: Sequence[Encoded], rate: float) -> float:
+        # A small adapter does not need dropout, which costs a fifth of a CPU step.
+        self._model.train(not self._recipe.rank)
+        for group in self._optimiser.param_groups:
+            group["lr"] = self._recipe.learning_rate * rate
+        total, count = self._loss(batch)
+        (total / count).backward()
+        torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        return float(total.item()) / count
+
+    @torch.no_grad()
+    def validate(self, batches: Sequence[Sequence[Encoded]]) -> float:
+        self._model.eval()
+        losses = [self._loss(batch) for batch in batches]
+        return sum(float(total) for total, _ in losses) / sum(count for _, count in losses)
+
+    def _loss(self, batch: Sequence[Encoded]) -> tuple[Any, int]:
+        config = self._model.config
+        prompts = self._pad([prompt for prompt, _ in batch], config.pad_token_id)
+        fed = self._pad([[config.decoder_start_token_id, *target[:-1]] for _, target in batch], config.pad_token_id)
+        # Decoding always starts with <s>, so it is not learned.
+        labels = self._pad([[_IGNORED, *target[1:]] for _, target in batch], _IGNORED)
+        bart = self._model.get_base_model() if self._recipe.rank else self._model
+        wanted = labels != _IGNORED
+        with torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
+            mask = prompts != config.pad_token_id
+            hidden = bart.model(prompts, attention_mask=mask, decoder_input_ids=fed, use_cache=False).last_hidden_state
+            logits = bart.lm_head(hidden[wanted]) + bart.final_logits_bias
+        return torch.nn.functional.cross_entropy(logits.float(), labels[wanted], reduction="sum"), int(wanted.sum())
+
+    def _pad(self, rows: list[list[int]], padding: int) -> torch.Tensor:
+        width = max(map(len, rows))
+        return torch.tensor([row + [padding] * (width - len(row)) for row in rows], device=self._device)
+
+    def checkpoint(self, path: Path, identity: dict[str, Any], step: int, best: float) -> None:
+        state = {"identity": identity, "step": step, "best": best, "rng": torch.get_rng_state()}
+        state |= {"weights": self._weights, "optimiser": self._optimiser.state_dict()}
+        torch.save(state, path.with_suffix(".part"))
+        os.replace(path.with_suffix(".part"), path)
+
+    def resume(self, path: Path, identity: dict[str, Any]) -> tuple[int, float]:
+        if not path.exists():
+            return 0, float("inf")
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        if changed := [key for key in identity if state["identity"].get(key) != identity[key]]:
+            raise InputError(f"{path} is from a run with another {', '.join(changed)}; choose a new --output")
+        self._model.load_state_dict(state["weights"], strict=False)
+        self._optimiser.load_state_dict(state["optimiser"])
+        torch.set_rng_state(state["rng"])
+        return state["step"], state["best"]
+
+    def publish(self, folder: Path, result: dict[str, Any]) -> None:
+        folder.mkdir(exist_ok=True)
+        recipe = self._recipe
+        if recipe.rank:
+            weights = {name: weight.half().cpu() for name, weight in get_peft_model_state_dict(self._model).items()}
+            save_file(weights, folder / "adapter_model.part")
+            os.replace(folder / "adapter_model.part", folder / "adapter_model.safetensors")
+            config = {"peft_type": "LORA", "base_model_name_or_path": recipe.base, "revision": recipe.revision}
+            config |= {"r": recipe.rank, "lora_alpha": 2 * recipe.rank, "target_modules": _LORA_LAYERS}  # type: ignore[dict-item]
+            (folder / "adapter_config.json").write_text(json.dumps(config, indent=2) + "\n")
+        else:
+            self._model.save_pretrained(folder)
+            self._tokenizer.save_pretrained(folder)
+        card = {"representation": REPRESENTATION, **asdict(recipe), **result}
+        (folder / "training.json").write_text(json.dumps(card, indent=2) + "\n")
+
+
+def _device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise ModelError("--device cuda was asked for, but torch sees no CUDA device; use --device cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def _schedule(examples: list[Encoded], recipe: Recipe) -> list[list[Encoded]]:
+    """Every batch of the run, in a seeded order. Examples of like length share a batch, to save on padding."""
+    rng, batches = Random(recipe.seed), list[list[Encoded]]()
+    steps = max(1, round(recipe.epochs * len(examples) / recipe.batch_size))
+    while len(batches) < steps:
+        shuffled = rng.sample(examples, len(examples))
+        epoch = [
+            batch
+            for bucket in _batched(shuffled, _BUCKET * recipe.batch_size)
+            for batch in _batched(sorted(bucket, key=lambda pair: len(pair[0]) + len(pair[1])), recipe.batch_size)
+        ]
+        batches += rng.sample(epoch, len(epoch))
+    return batches[:steps]
+
+
+def _batched(examples: list[Encoded], size: int) -> list[list[Encoded]]:
+    return [examples[start : start + size] for start in range(0, len(examples), size)]
