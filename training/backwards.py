@@ -202,7 +202,8 @@ def _nouns(story: Story, *, in_headline: bool) -> list[str]:
     return [
         word
         for word in words
-        if lemmas(word).keys() == {"NOUN"} and (word in headline.tokens if in_headline else stem(word) not in headline.stems)
+        if lemmas(word).keys() == {"NOUN"}
+        and (word in headline.tokens if in_headline else stem(word) not in headline.stems)
     ]
 
 

@@ -87,7 +87,9 @@ class _Trainer:
         except OSError as error:
             raise ModelError(f"cannot load the checkpoint {recipe.base}: {error}") from error
         if recipe.rank:
-            model = get_peft_model(model, LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=_LORA_LAYERS))
+            model = get_peft_model(
+                model, LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=_LORA_LAYERS)
+            )
         self._model = model.to(device)
         self._weights = {name: weight for name, weight in self._model.named_parameters() if weight.requires_grad}
         self._optimiser = torch.optim.AdamW(self._weights.values(), lr=recipe.learning_rate, weight_decay=0.01)

@@ -18,7 +18,7 @@ from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import fold, text_stems, tokenize
 from training.backwards import BackwardEditor
-from training.pairs import Pair, Story, lead_stems, read_split, read_stories
+from training.pairs import Pair, Story, led_stories, read_split, read_stories
 from training.successive import successive_pairs
 
 # An aggregator's entry: its body is a list of other headlines, and its headline ends in a publisher's name.
@@ -41,7 +41,7 @@ def made_examples(stories: Sequence[Story], each: int, rng: Random) -> list[Exam
     # Keyed without digits, so that a daily fixture ("Key events, day 12") counts once.
     stories = list({re.sub(r"\d", "", s.headline): s for s in stories if not _BYLINED.search(s.headline)}.values())
     mined = (pair for pair in successive_pairs(stories) if pair.grounded and _kept(pair) >= 0.4)
-    led = [s for s in stories if 2 * len(text_stems(s.headline) & lead_stems(s.body)) >= len(text_stems(s.headline)) > 2]
+    led = led_stories(stories)
     untitled = (Pair(s.source, "", "", s.headline, s.body) for s in rng.sample(led, min(len(led), 6 * each)))
     return [
         *_examples(mined, unseen=1),

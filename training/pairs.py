@@ -6,7 +6,7 @@ import gzip
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,12 @@ class Story:
 
 def lead_stems(body: str) -> frozenset[str]:
     return text_stems(" ".join(body.split()[:LEAD_WORDS]))
+
+
+def led_stories(stories: Iterable[Story]) -> list[Story]:
+    """The stories whose lead has at least half of the headline's words, unlike a teaser."""
+    titled = ((story, text_stems(story.headline)) for story in stories)
+    return [story for story, title in titled if 2 * len(title & lead_stems(story.body)) >= len(title) > 2]
 
 
 def read_pairs(path: Path) -> list[Pair]:

@@ -47,7 +47,9 @@ def _in_rewritten_sentences(headline: Sentence, change: Change) -> Iterator[Swap
     related = [
         (i, j)
         for i, j in change.rewrites
-        if i is not None and j is not None and (change.old[i].stems & headline.stems or _numbers(change.old[i]) & values)
+        if i is not None
+        and j is not None
+        and (change.old[i].stems & headline.stems or _numbers(change.old[i]) & values)
     ]
     for i, j in related[:_MOST_SENTENCES]:
         old, new = change.old[i], change.new[j]
@@ -89,7 +91,9 @@ def _without(facts: list[Fact], others: list[Fact]) -> list[Fact]:
         for fact in group:
             counts[fact.kind, fact.value] = counts.get((fact.kind, fact.value), 0) + sign
     present = {(fact.kind, fact.value) for fact in others}
-    return [f for f in facts if counts[f.kind, f.value] > 0 and (f.kind == "number" or (f.kind, f.value) not in present)]
+    return [
+        f for f in facts if counts[f.kind, f.value] > 0 and (f.kind == "number" or (f.kind, f.value) not in present)
+    ]
 
 
 def _heir(fact: Fact, come: list[Fact], old: Sentence, new: Sentence, edits: list[Edit]) -> Fact | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from monitor.text.diff import Change, diff_tokens
 from monitor.text.normalise import plain_punctuation
 from monitor.text.sentences import Sentence
-from monitor.text.words import TOKEN, stem, text_stems
+from monitor.text.words import stem, text_stems
 
 REPRESENTATION = "lead-changes"
 """Recorded in an adapter and in an exported model, so that neither is fed an input that it never saw."""
@@ -61,7 +61,7 @@ def _lead(sentences: Sequence[Sentence]) -> Iterator[tuple[int, str]]:
 
 def _bracket(sentence: Sentence, fresh: set[int]) -> str:
     """Brackets stand apart from the words, so that a word has the same subword tokens with or without them."""
-    text, spans = sentence.text, [match.span() for match in TOKEN.finditer(sentence.text)]
+    text, spans = sentence.text, sentence.offsets
     starts = {spans[i][0] for i in fresh if sentence.tokens[i][0].isalnum()}
     chunks, marks, offset = text.split(" "), [], 0
     for chunk in chunks:

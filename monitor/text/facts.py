@@ -14,7 +14,10 @@ Kind = Literal["number", "name", "date", "negation"]
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 MONTHS = "january february march april may june july august september october november december".split()
 _DATES = {word: word for word in WEEKDAYS + MONTHS} | {
-    short: month for month in MONTHS for short in "jan feb apr aug sep sept oct nov dec".split() if month.startswith(short)
+    short: month
+    for month in MONTHS
+    for short in "jan feb apr aug sep sept oct nov dec".split()
+    if month.startswith(short)
 }
 _TITLES = frozenset("mr mrs ms dr sir dame prof".split())
 _OPENERS = frozenset("\"'(:-[")
@@ -70,7 +73,9 @@ def unit_of(sentence: Sentence, start: int, end: int) -> str:
         return min(symbols)
     clause = after[: next((i for i, token in enumerate(after) if token in (",", ".", "and", "after", "in")), 6)]
     following = [word for word in map(stem, clause) if word and word not in _FILLERS]
-    preceding = [word for word in map(stem, sentence.tokens[max(0, start - 4) : start]) if word and word not in _FILLERS]
+    preceding = [
+        word for word in map(stem, sentence.tokens[max(0, start - 4) : start]) if word and word not in _FILLERS
+    ]
     for word in following[:1] + preceding[-1:] + following[1:2]:
         if word in _COUNTED:
             return _COUNTED[word]
@@ -81,3 +86,8 @@ def unit_of(sentence: Sentence, start: int, end: int) -> str:
 
 def is_casualty_unit(unit: str) -> bool:
     return unit in _COUNTED.values()
+
+
+def same_casualty_word(word: str, known: frozenset[str]) -> bool:
+    """Whether a stem such as "dead" has a synonym, such as "died", among these."""
+    return word in _COUNTED and any(_COUNTED[other] == _COUNTED[word] for other in known & _COUNTED.keys())

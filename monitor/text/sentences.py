@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
-from monitor.text.words import fold, stems, tokenize
+from monitor.text.numbers import find_numbers
+from monitor.text.words import TOKEN, fold, stems, tokenize
 
 _BOUNDARY = re.compile(r"""[.!?]["')\]]{0,3} (?=["'(\[]{0,3}[^\W_a-z])|[。！？]""")
 _ABBREVIATIONS = frozenset(
@@ -38,9 +39,31 @@ class Sentence:
         return stems(self.tokens)
 
     @cached_property
+    def values(self) -> list[str]:
+        """The tokens with each number as its value, so that respelling one changes nothing."""
+        values = list(self.tokens)
+        for number in reversed(list(find_numbers(self.tokens))):
+            values[number.start : number.end] = [number.value]
+        return values
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """The stems of `values`."""
+        return stems(self.values)
+
+    @cached_property
     def key(self) -> str:
         """Equal for two sentences with the same wording."""
         return " ".join(self.tokens)
+
+    @cached_property
+    def offsets(self) -> list[tuple[int, int]]:
+        """Where each token starts and ends in `text`."""
+        return [match.span() for match in TOKEN.finditer(self.text)]
+
+    def span(self, start: int, end: int) -> str:
+        """The text of a run of tokens, as it was written."""
+        return self.text[self.offsets[start][0] : self.offsets[end - 1][1]] if start < end else ""
 
     def __repr__(self) -> str:
         return f"Sentence({self.text!r})"
@@ -53,6 +76,10 @@ def split_sentences(body: str) -> list[Sentence]:
         for paragraph in body.split("\n")
         for sentence in (_remembered if len(paragraph) < _CACHED_LENGTH else _paragraph)(paragraph)
     ]
+
+
+def terms_of(sentences: Iterable[Sentence]) -> frozenset[str]:
+    return frozenset().union(*(sentence.terms for sentence in sentences))
 
 
 def _paragraph(text: str) -> tuple[Sentence, ...]:

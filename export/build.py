@@ -1,0 +1,107 @@
+"""Write an exported folder, whole or not at all."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from rich.console import Console
+from rich.progress import Progress
+
+from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Checkpoint, ExportError, read_json
+from export.manifest import FORMAT, MANIFEST, Manifest
+
+# BART's first two position embeddings are never used.
+_POSITION_OFFSET = 2
+
+
+def export_model(checkpoint: Checkpoint, output: Path, check: Callable[[Path], object] | None = None) -> None:
+    """Export into `output`, which appears only once it is complete and `check` has passed."""
+    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
+        raise ExportError(f"{output} already exists; choose a new folder")
+    source = checkpoint.folder()
+    partial = output.with_name(f".{output.name}.partial")
+    try:
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        _write(checkpoint, source, partial)
+        if check:
+            check(partial)
+        partial.replace(output)
+    except OSError as error:
+        raise ExportError(f"cannot write the model to {output}: {error}") from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def cached_export(checkpoint: Checkpoint, cache: Path) -> Path:
+    """The checkpoint's export in `cache`. Of several processes that ask at once, one builds and the others wait."""
+    folder = cache / f"{_digest(checkpoint)}-v{FORMAT}"
+    if not _is_whole(folder):
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder.with_suffix(".lock")):
+                if not _is_whole(folder):
+                    shutil.rmtree(folder, ignore_errors=True)
+                    export_model(checkpoint, folder)
+        except OSError as error:
+            raise ExportError(f"cannot write to {cache} ({error}); set HEADLINE_MONITOR_CACHE_DIR") from error
+    return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        Manifest.read(folder)
+    except ExportError:
+        return False
+    return True
+
+
+def _digest(checkpoint: Checkpoint) -> str:
+    digest = hashlib.sha256(f"{checkpoint.base}@{checkpoint.revision}".encode())
+    files = [checkpoint.adapter / ADAPTER_CONFIG, checkpoint.adapter / ADAPTER_WEIGHTS] if checkpoint.adapter else []
+    for path in [*files, Path(checkpoint.base) / "model.safetensors"]:
+        if path.is_file():
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:12]
+
+
+def _write(checkpoint: Checkpoint, source: Path, folder: Path) -> None:
+    import onnx
+
+    from export.graphs import decoder_graph, embedding_table, encoder_graph
+
+    config = read_json(source / "config.json")
+    if config.get("model_type") != "bart":
+        raise ExportError(f"{checkpoint.base} is a {config.get('model_type')} model; only BART can be exported")
+    with Progress(console=Console(stderr=True)) as progress:
+        task = progress.add_task("Building the ONNX model", total=4)
+        weights = checkpoint.weights()
+        progress.advance(task)
+        for name, build in (("encoder", encoder_graph), ("decoder", decoder_graph)):
+            graph = build(weights, config)
+            onnx.save(graph, folder / f"{name}.onnx", save_as_external_data=True, location=f"{name}.data")
+            (folder / f"{name}.data").chmod((folder / f"{name}.onnx").stat().st_mode)  # onnx makes it private
+            np.save(folder / f"{name}_positions.npy", weights[f"{name}.embed_positions.weight"][_POSITION_OFFSET:])
+            progress.advance(task)
+        np.save(folder / "embeddings.npy", embedding_table(weights))
+        shutil.copyfile(source / "tokenizer.json", folder / "tokenizer.json")
+        progress.advance(task)
+    manifest = Manifest(
+        name=f"{Path(checkpoint.base).name}-{_digest(checkpoint)}",
+        representation=checkpoint.training_card().get("representation"),
+        layers=config["decoder_layers"],
+        heads=config["decoder_attention_heads"],
+        width=config["d_model"],
+        embedding_scale=config["d_model"] ** 0.5 if config.get("scale_embedding") else 1.0,
+        start_tokens=(config["decoder_start_token_id"], config["bos_token_id"]),
+        end_token=config["eos_token_id"],
+        pad_token=config["pad_token_id"],
+        files={path.name: path.stat().st_size for path in sorted(folder.iterdir())},
+    )
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")

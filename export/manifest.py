@@ -1,0 +1,47 @@
+"""What an exported folder says about itself."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from export.checkpoint import ExportError, read_json
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    name: str
+    """The base model and a digest of the trained weights. Proposals carry it as `model`."""
+    representation: str | None
+    """The input that the model was trained on; null for a checkpoint that was not trained here."""
+    layers: int
+    heads: int
+    width: int
+    embedding_scale: float
+    start_tokens: tuple[int, int]
+    end_token: int
+    pad_token: int
+    files: dict[str, int]
+    """Each file's size, which shows a copy that was cut short."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Manifest:
+        fields = read_json(folder / MANIFEST)
+        if fields.get("format") != FORMAT:
+            raise ExportError(f"{folder} has format {fields.get('format')}, and this release reads {FORMAT}; upgrade")
+        try:
+            manifest = cls.model_validate(fields)
+        except ValidationError as error:
+            raise ExportError(
+                f"{folder / MANIFEST} is damaged ({error.errors()[0]['loc'][0]}); export again"
+            ) from error
+        for name, size in manifest.files.items():
+            if not (folder / name).is_file() or (folder / name).stat().st_size != size:
+                raise ExportError(f"{folder / name} is missing or incomplete; copy or export the model again")
+        return manifest

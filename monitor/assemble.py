@@ -1,0 +1,42 @@
+"""Build the two halves of the core from the settings. Imports are late, so that a detector never loads BART."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from monitor.settings import Settings
+
+if TYPE_CHECKING:
+    from monitor.detector.decide import Detector
+    from monitor.generator.brief import Generator
+    from monitor.generator.propose import Proposer
+
+
+def build_detector(settings: Settings) -> Detector:
+    from monitor.detector.classifier import Classifier
+    from monitor.detector.decide import Detector
+
+    classifier = Classifier.load(settings.classifier)
+    threshold = classifier.threshold if settings.threshold is None else settings.threshold
+    return Detector(classifier, threshold, timedelta(days=settings.expire_days))
+
+
+def build_proposer(settings: Settings) -> Proposer:
+    from monitor import metrics
+    from monitor.generator import rules
+    from monitor.generator.propose import Proposer
+
+    generators: list[Generator] = []
+    name, model_name = settings.generator, None
+    if name in ("auto", "bart"):
+        from monitor.generator.bart import BartGenerator, load_bart
+
+        model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads)
+        generators.append(BartGenerator(model, settings.beams))
+        model_name = model.manifest.name
+        metrics.MODEL.labels(model_name, model.device).set(1)
+    for rule in (rules.substitution, rules.lead, rules.copy):
+        if name == rule.__name__ or (name == "auto" and rule is rules.substitution):
+            generators.append(rules.Rule(rule))
+    return Proposer(generators, model_name, settings.batch_size, settings.max_headline_length)

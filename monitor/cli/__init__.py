@@ -1,0 +1,32 @@
+"""The `headline-monitor` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import typer
+
+from monitor.cli import local, models
+from monitor.errors import MonitorError
+
+app = typer.Typer(
+    help="Notice when a story outgrows its headline, and propose the smallest edit that mends it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _commands in (local, models):
+    app.add_typer(_commands.app)
+
+
+def main() -> None:
+    """Exits 0 on success, 1 if any record was rejected or a check failed, and 2 if the command could not run."""
+    try:
+        app()
+    except MonitorError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,45 @@
+"""The flags that several commands share. One that is not given is None, and leaves the setting as it is."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Context, Option
+
+if TYPE_CHECKING:
+    from monitor.settings import Settings
+
+Files = Annotated[
+    list[str], Argument(metavar="FILE...", help="Files of revisions, gzipped or not; - is standard input.")
+]
+Config = Annotated[Path | None, Option(help="The settings file.  [default: headline-monitor.toml, if it exists]")]
+Format = Annotated[str | None, Option(help="The input's format, where it should not be detected.")]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines, as in a pipe.")]
+Threshold = Annotated[float | None, Option(help="The score from which a headline is stale; 0 flags every change.")]
+Classifier = Annotated[Path | None, Option(help="A file from `train classifier`, in place of the shipped one.")]
+Generator = Annotated[
+    str | None, Option(metavar="auto|bart|hmm|substitution|lead|copy", help="What writes the proposals.")
+]
+Model = Annotated[Path | None, Option(help="A folder from `export` or `train bart`, in place of the shipped model.")]
+Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where the model runs.")]
+Beams = Annotated[int | None, Option(help="The width of the beam search; 1 is greedy.")]
+Broker = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka's bootstrap servers, separated by commas.")]
+Host = Annotated[str | None, Option(help="The address to listen on. Any but loopback needs a token.")]
+Port = Annotated[int | None, Option(help="The port to listen on; 0 takes any free one.")]
+DataDir = Annotated[Path | None, Option(help="Where state is kept.")]
+Feeds = Annotated[list[str] | None, Option("--feed", metavar="URL", help="A feed to poll; may be repeated.")]
+Notify = Annotated[
+    list[str] | None, Option(metavar="URL", help="An Apprise URL or a webhook to alert; may be repeated.")
+]
+
+
+def settings_from(context: Context, log_level: int = logging.WARNING, **overrides: Any) -> Settings:
+    """A parameter that is named after a setting overrides it."""
+    from monitor.logs import configure_logging
+    from monitor.settings import Settings, load_settings
+
+    configure_logging(log_level)
+    flags = {name: value for name, value in context.params.items() if name in Settings.model_fields and value != ()}
+    return load_settings(context.params.get("config"), **flags | overrides)

@@ -1,0 +1,74 @@
+"""Print proposals and decisions: in colour on a terminal, and as JSON Lines anywhere else."""
+
+from __future__ import annotations
+
+import sys
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from monitor.messages import Decision, Message, Proposal
+from monitor.text.marking import Run, mark_change
+
+
+class Printer:
+    def __init__(self, *, as_json: bool) -> None:
+        self._as_json = as_json
+        self._console = Console(highlight=False, markup=False, emoji=False)
+
+    @classmethod
+    def for_output(cls, json_flag: bool) -> Printer:
+        return cls(as_json=json_flag or not sys.stdout.isatty())
+
+    def decision(self, decision: Decision) -> None:
+        if self._as_json:
+            self.json(decision)
+        elif decision.proposal and decision.proposal.status == "open":
+            self.proposal(decision.proposal)
+        else:
+            self._console.print(_title(decision.outcome, decision.article_id, decision.version, decision.reason))
+
+    def proposal(self, proposal: Proposal) -> None:
+        if self._as_json:
+            self.json(proposal)
+            return
+        if proposal.status != "open":
+            self._console.print(
+                _title(proposal.status, proposal.article_id, proposal.version, proposal.reason), end="\n\n"
+            )
+            return
+        label = "stale" if proposal.current_headline else "untitled"
+        self._console.print(_title(label, proposal.article_id, proposal.version, proposal.reason))
+        rows = Table.grid(padding=(0, 2))
+        rows.add_column(style="dim", justify="right", min_width=10)
+        rows.add_column()
+        now, proposed = mark_change(proposal.current_headline, proposal.proposed_headline or proposal.current_headline)
+        if proposal.current_headline:
+            rows.add_row("headline", _marked(now, "bold red"))
+        if proposal.proposed_headline:
+            rows.add_row("proposed", _marked(proposed, "bold green").append(f"  ({proposal.generator})", "dim"))
+        else:
+            rows.add_row("proposed", Text("nothing that the story supports", "italic"))
+        for evidence in proposal.evidence[:1]:
+            old, new = mark_change(evidence.old, evidence.new)
+            for name, runs, style in (("story was", old, "red"), ("story is", new, "green")):
+                if any(run.text for run in runs):
+                    rows.add_row(name, _marked(runs, style))
+        self._console.print(rows)
+        self._console.print()
+
+    @staticmethod
+    def json(message: Message) -> None:
+        sys.stdout.buffer.write(message.encode() + b"\n")
+        sys.stdout.buffer.flush()
+
+
+def _title(label: str, article_id: str | None, version: int | None, reason: str) -> Text:
+    name = f"{article_id or ''}{'' if version is None else f' v{version}'}"
+    colour = "bold yellow" if label in ("stale", "untitled") else "bold red" if label == "rejected" else "cyan"
+    return Text.assemble((f"{label:>10}  ", colour), (name, "bold"), "  ", reason)
+
+
+def _marked(runs: list[Run], style: str) -> Text:
+    return Text.assemble(*((run.text, style if run.changed else "") for run in runs))

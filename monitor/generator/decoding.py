@@ -1,0 +1,137 @@
+"""Greedy and beam search over an exported BART, for a batch of articles at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from export.runtime import Floats, OnnxBart
+from monitor.generator.prompt import MAX_OUTPUT_TOKENS
+
+_DRAFT = 8
+
+
+class Hypothesis(NamedTuple):
+    tokens: tuple[int, ...]
+    """Without the start and end tokens."""
+    log_prob: float
+
+
+def greedy(
+    model: OnnxBart, source: dict[str, Floats], drafts: Sequence[Sequence[int]] | None = None
+) -> list[Hypothesis]:
+    """The likeliest token at each step.
+
+    A new headline mostly repeats the old one and the lead, so with `drafts` each pass also checks the tokens that
+    follow there. The result is the same in fewer passes.
+    """
+    cache, end = model.start(source), model.manifest.end_token
+    active = list(range(len(source["padding"])))
+    written: list[list[int]] = [[] for _ in active]
+    totals = [0.0 for _ in active]
+    pending = list(model.manifest.start_tokens)
+    while active:
+        guesses = [_guess(written[a], drafts[a]) if drafts else [] for a in active]
+        rows = [(written[a][-1:] or pending) + guess for a, guess in zip(active, guesses, strict=True)]
+        tokens, _ = model.pad(rows)
+        log_probs = model.decode(cache, tokens[:, None])[:, 0]
+        going = []
+        for row, (article, guess) in enumerate(zip(active, guesses, strict=True)):
+            first = len(rows[row]) - len(guess) - 1
+            for position, expected in enumerate([*guess, None], start=first):
+                token = int(log_probs[row, position].argmax())
+                totals[article] += float(log_probs[row, position, token])
+                written[article].append(token)
+                finished = token == end or len(written[article]) >= MAX_OUTPUT_TOKENS
+                if finished or token != expected:
+                    break
+            cache.visible[row, 0, cache.visible.shape[2] - tokens.shape[1] + position + 1 :] = False
+            if not finished:
+                going.append(row)
+        cache.keep(np.array(going, np.int64))
+        active = [active[row] for row in going]
+    # A headline that was cut off by the length limit is no headline.
+    return [
+        Hypothesis(tuple(row[:-1]), total) if row[-1] == end else Hypothesis((), -np.inf)
+        for row, total in zip(written, totals, strict=True)
+    ]
+
+
+def _guess(written: list[int], draft: Sequence[int]) -> list[int]:
+    """What follows in the draft after the longest match with the end of the text so far."""
+    if not written:
+        return list(draft[:_DRAFT])
+    for size in range(min(3, len(written)), 0, -1):
+        for start in range(len(draft) - size):
+            if list(draft[start : start + size]) == written[-size:]:
+                return list(draft[start + size : start + size + _DRAFT])
+    return []
+
+
+def beam_search(
+    model: OnnxBart, source: dict[str, Floats], beams: int, repeatable: Sequence[Sequence[int]] | None = None
+) -> list[list[Hypothesis]]:
+    """Each article's best `beams` finished hypotheses, the likeliest first.
+
+    No bigram of tokens is written twice, unless the article's `repeatable` text (its old headline) has it twice.
+    """
+    cache, end = model.start(source), model.manifest.end_token
+    active = list(range(len(source["padding"])))
+    live = [[Hypothesis((), 0.0)] for _ in active]
+    done: list[list[Hypothesis]] = [[] for _ in active]
+    exempt = [_repeated_bigrams(repeatable[article]) if repeatable else set() for article in active]
+    tokens = np.tile(np.array(model.manifest.start_tokens, np.int64), (len(active), 1, 1))
+    for _ in range(MAX_OUTPUT_TOKENS):
+        log_probs = model.decode(cache, tokens)[:, :, -1]
+        going, parents = [], []
+        for row, article in enumerate(active):
+            ranked = _extend(live[article], log_probs[row], beams, exempt[article])
+            done[article] += [Hypothesis(h.tokens[:-1], h.log_prob) for _, h in ranked[:beams] if h.tokens[-1] == end]
+            done[article] = sorted(done[article], key=lambda h: -h.log_prob)[:beams]
+            chosen = [(parent, h) for parent, h in ranked if h.tokens[-1] != end][:beams]
+            live[article] = [hypothesis for _, hypothesis in chosen]
+            # A log-probability only falls, so nothing can displace a full list that is ahead of the best live beam.
+            if len(done[article]) < beams or done[article][-1].log_prob < live[article][0].log_prob:
+                going.append(row)
+                parents.append([parent for parent, _ in chosen])
+        if not going:
+            break
+        cache.keep(np.array(going, np.int64), np.array(parents, np.int64))
+        active = [active[row] for row in going]
+        tokens = np.array([[h.tokens[-1:] for h in live[article]] for article in active], np.int64)
+    return done
+
+
+def _extend(
+    live: Sequence[Hypothesis], log_probs: Floats, beams: int, exempt: set[tuple[int, int]]
+) -> list[tuple[int, Hypothesis]]:
+    """The best 2 × `beams` continuations, so that `beams` remain even if every hypothesis also ends here."""
+    for parent, (tokens, _) in enumerate(live):
+        seen = [b for a, b in zip(tokens, tokens[1:], strict=False) if a == tokens[-1] and (a, b) not in exempt]
+        log_probs[parent, seen] = -np.inf
+    totals = (log_probs + np.array([[h.log_prob] for h in live], np.float32)).ravel()
+    # The first beam alone gives a floor, which spares a partial sort of every beam's vocabulary.
+    floor = np.partition(totals[: log_probs.shape[1]], -2 * beams)[-2 * beams]
+    above = np.flatnonzero(totals >= floor)
+    best = above[np.argsort(-totals[above], kind="stable")[: 2 * beams]]
+    steps = (divmod(int(index), log_probs.shape[1]) for index in best)
+    return [
+        (parent, Hypothesis((*live[parent].tokens, token), float(totals[index])))
+        for index, (parent, token) in zip(best, steps, strict=True)
+    ]
+
+
+def _repeated_bigrams(tokens: Sequence[int]) -> set[tuple[int, int]]:
+    bigrams = list(zip(tokens, tokens[1:], strict=False))
+    return {bigram for bigram in bigrams if bigrams.count(bigram) > 1}
+
+
+def likelihood(model: OnnxBart, source: dict[str, Floats], article: int, texts: Sequence[Sequence[int]]) -> list[float]:
+    """The log-probability that the model gives to each of these whole headlines for one article."""
+    cache = model.start({name: value[article : article + 1] for name, value in source.items()}, len(texts))
+    tokens, real = model.pad([[*model.manifest.start_tokens, *text, model.manifest.end_token] for text in texts])
+    log_probs = model.decode(cache, tokens[None, :, :-1])[0]
+    chosen = np.take_along_axis(log_probs[:, 1:], tokens[:, 2:, None], axis=2)[:, :, 0]
+    return [float(total) for total in (chosen * real[:, 2:]).sum(axis=1)]

@@ -1,0 +1,133 @@
+"""Refuse a candidate that says what the story does not. Every generator's text passes through here."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+from monitor.generator.brief import Brief
+from monitor.text.facts import date_value, is_casualty_unit, is_common_word, same_casualty_word, unit_of
+from monitor.text.lexicon import lemmas
+from monitor.text.numbers import find_numbers
+from monitor.text.sentences import Sentence
+from monitor.text.words import fold, is_negation, stem
+
+# Headlines join their clauses with these, whether or not the story does.
+_CONNECTIVES = frozenset("amid during following despite against while up out off near set will new latest".split())
+_HEDGES = frozenset("alleged allegedly suspected reportedly feared".split())
+_QUOTED = re.compile(r"""(?<!\w)['"](\w.*?)[.,!?]?['"](?!\w)""")
+_OPENING_QUOTE = re.compile(r"""(?:^|\s)['"]\w""")
+_OPENING = 4
+
+
+class Guard:
+    def __init__(self, brief: Brief, max_length: int) -> None:
+        self._brief, self._headline = brief, brief.headline
+        self._max_length = max(max_length, len(brief.headline.text))
+
+    def refusal(self, text: str) -> str | None:
+        """The kind of fault, or None for a candidate that may be shown."""
+        candidate = Sentence(text)
+        if _words(candidate) == _words(self._headline):
+            return "copy"
+        if len(text) > self._max_length or (len(text.split()) < 3 and len(text) < len(self._headline.text) / 2):
+            return "length"
+        checks = (self._replaced_value, self._number, self._word, self._negation, self._quotation, self._hedge)
+        return next(filter(None, (check(candidate) for check in checks)), None)
+
+    def _replaced_value(self, candidate: Sentence) -> str | None:
+        for swap in self._brief.swaps:
+            if swap.kind == "negation":
+                verb = stem(self._headline.tokens[swap.claim[0]])
+                kept = verb in candidate.stems and _is_negative(candidate) == _is_negative(self._headline)
+            else:
+                kept = _values(candidate).count(swap.old_value) >= _values(self._headline).count(swap.old_value)
+            if kept:
+                return "replaced_value"
+        return None
+
+    def _number(self, candidate: Sentence) -> str | None:
+        for value, unit in _quantities(candidate):
+            units = {other for known, other in self._known_quantities if known == value}
+            if not units:
+                return "number"
+            # The story's 3 injured are not its 3 dead, nor are its dollars pounds.
+            if (is_casualty_unit(unit) or unit in tuple("£$€¥₹%")) and unit not in units:
+                return "moved_number"
+        return None
+
+    @cached_property
+    def _known_quantities(self) -> set[tuple[str, str]]:
+        return {
+            quantity for sentence in (self._headline, *self._brief.change.new) for quantity in _quantities(sentence)
+        }
+
+    def _word(self, candidate: Sentence) -> str | None:
+        """In title case any word may be a name, so every new word needs a source."""
+        known = self._brief.change.new_stems | self._headline.stems
+        numbers = {index for number in find_numbers(candidate.tokens) for index in range(number.start, number.end)}
+        for index, token in enumerate(candidate.tokens):
+            word = stem(token)
+            if not word or word in known or index in numbers or token in _CONNECTIVES or is_negation(token):
+                continue
+            if not is_common_word(token) or date_value(token):
+                if not any(word + ending in known for ending in ("n", "i", "ian")):  # Russia for Russian
+                    return "name"
+            elif not same_casualty_word(word, known) and not any(
+                stem(x) in known for xs in lemmas(token).values() for x in xs
+            ):
+                return "word"
+        return None
+
+    def _negation(self, candidate: Sentence) -> str | None:
+        if _is_negative(candidate) == _is_negative(self._headline) or any(
+            s.kind == "negation" for s in self._brief.swaps
+        ):
+            return None
+        negative = [s for s in self._brief.change.new[:_OPENING] if _is_negative(s)]
+        if _is_negative(candidate):
+            return None if any(_negated_word(candidate) in sentence.stems for sentence in negative) else "negation"
+        verb = _negated_word(self._headline)
+        still_denied = any(verb in sentence.stems for sentence in negative) or verb not in self._brief.change.new_stems
+        return "negation" if verb in candidate.stems and still_denied else None
+
+    def _quotation(self, candidate: Sentence) -> str | None:
+        text, headline = fold(candidate.text), fold(self._headline.text)
+        quotes = _QUOTED.findall(text)
+        if len(_OPENING_QUOTE.findall(text)) - len(quotes) > len(_OPENING_QUOTE.findall(headline)) - len(
+            _QUOTED.findall(headline)
+        ):
+            return "quotation"
+        said = fold(self._brief.change.new_body) if quotes else ""
+        return "quotation" if any(quote not in headline and quote not in said for quote in quotes) else None
+
+    def _hedge(self, candidate: Sentence) -> str | None:
+        """ "Alleged killer" may not become "killer" while the story still hedges."""
+        opening = {token for sentence in self._brief.change.new[:_OPENING] for token in sentence.tokens}
+        for hedge, word in zip(self._headline.tokens, self._headline.tokens[1:], strict=False):
+            dropped = hedge in _HEDGES and word in candidate.tokens and not _HEDGES.intersection(candidate.tokens)
+            if dropped and opening & _HEDGES:
+                return "hedge"
+        return None
+
+
+def _words(sentence: Sentence) -> list[str]:
+    return [token for token in sentence.tokens if token[-1].isalnum()]
+
+
+def _quantities(sentence: Sentence) -> list[tuple[str, str]]:
+    return [(n.value, unit_of(sentence, n.start, n.end)) for n in find_numbers(sentence.tokens)]
+
+
+def _values(sentence: Sentence) -> list[str]:
+    words = [date_value(token) or stem(token) for token in sentence.tokens if not token[0].isdigit()]
+    return [number.value for number in find_numbers(sentence.tokens)] + words
+
+
+def _is_negative(sentence: Sentence) -> bool:
+    return any(map(is_negation, sentence.tokens))
+
+
+def _negated_word(sentence: Sentence) -> str:
+    start = next(index for index, token in enumerate(sentence.tokens) if is_negation(token))
+    return next(filter(None, map(stem, sentence.tokens[start + 1 :])), "")

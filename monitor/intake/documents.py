@@ -1,0 +1,119 @@
+"""Recognise the format of one JSON or XML document, and hand it to that format's reader."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from monitor.errors import InputError
+from monitor.intake.formats import arc, ghost, guardian, json_feed, ninjs, schema_org, wordpress
+from monitor.intake.formats.common import PROBLEM, dig
+from monitor.intake.text_encoding import decode
+from monitor.intake.validate import Fields, field_name
+
+_JSON_READERS = {
+    "json-feed": json_feed,
+    "ghost": ghost,
+    "guardian": guardian,
+    "arc": arc,
+    "wordpress": wordpress,
+    "schema-org": schema_org,
+    "ninjs": ninjs,
+}
+_XML_ROOTS = {
+    "newsml-g2": "newsItem newsMessage packageItem",
+    "nitf": "nitf",
+    "rss": "rss RDF",
+    "atom": "feed entry",
+    "sitemap": "urlset sitemapindex",
+}
+MARKUP_FORMATS = (*_XML_ROOTS, "html")
+TABLE_FORMATS = ("csv", "tsv")
+FORMATS = ("auto", "jsonl", "json", *TABLE_FORMATS, *_JSON_READERS, *MARKUP_FORMATS)
+
+_HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*|<!--(?:(?!-->).)*-->\s*)*<(?:!doctype html|html|head|body)\b", re.I | re.S)
+_WRAPPERS = ("revisions", "articles", "items", "posts", "data", "results")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str = "auto"
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    """Our field names to a CMS's dotted paths or column names."""
+
+    def __post_init__(self) -> None:
+        if self.format not in FORMATS:
+            raise InputError(f"{self.format[:40]} is not a format; choose one of {', '.join(FORMATS)}")
+
+
+def read_json_document(document: Any, options: ReadOptions) -> Iterator[Fields]:
+    for item in _unwrapped(document):
+        if not isinstance(item, dict):
+            yield {PROBLEM: "the record must be a JSON object"}
+            continue
+        try:
+            yield from _read_object(item, options)
+        except InputError as error:
+            yield {PROBLEM: str(error)}
+        except (TypeError, ValueError, AttributeError, KeyError):
+            yield {PROBLEM: "a field has a type that its format does not allow"}
+
+
+def _unwrapped(document: Any) -> list[Any]:
+    if isinstance(document, dict) and not _is_ours(document) and not json_feed.matches(document):
+        document = next((document[key] for key in _WRAPPERS if isinstance(document.get(key), list)), document)
+    return document if isinstance(document, list) else [document]
+
+
+def _is_ours(item: Fields) -> bool:
+    return any(field_name(key) == "article_id" for key in item)
+
+
+def _read_object(item: Fields, options: ReadOptions) -> Iterator[Fields]:
+    mapped = {name: value for name, path in options.mapping.items() if (value := dig(item, path)) is not None}
+    if options.format in _JSON_READERS:
+        reader = _JSON_READERS[options.format]
+    elif "article_id" in mapped or _is_ours(item):
+        reader = None
+    else:
+        reader = next((reader for reader in _JSON_READERS.values() if reader.matches(item)), None)
+    if reader:
+        yield from reader.read(item)
+    else:
+        yield {key: value for key, value in item.items() if field_name(key) not in (None, *mapped)} | mapped
+
+
+def read_markup(data: bytes, options: ReadOptions) -> Iterator[Fields]:
+    """Raises InputError for a document that cannot be read at all."""
+    from lxml import etree
+
+    from monitor.intake.formats import feeds, iptc_xml, page
+
+    if options.format == "html" or (options.format == "auto" and _HTML.match(decode(data[:4096]))):
+        yield from page.read_page(decode(data))
+        return
+    # Handed on as UTF-8 without a declaration, since files are often saved again in an encoding that they deny.
+    text = re.sub(r"^\s*<\?xml[^>]*>", "", decode(data))
+    if "<!ENTITY" in text:
+        raise InputError("the XML declares entities, which are refused; send it with them expanded")
+    try:
+        root = etree.fromstring(text.encode(), etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False))
+    except etree.XMLSyntaxError as error:
+        if not re.search(r"</(?:rss|feed|rdf:RDF)>\s*(?:<!--.{0,999}-->\s*)?$", text[-2000:], re.DOTALL):
+            raise InputError(f"not well-formed XML, at line {error.lineno}, column {error.position[1]}") from None
+        yield from feeds.read_feed(text.encode())  # whole, but with a stray & or the like, as feeds often are
+        return
+    name = etree.QName(root).localname
+    kind = next((kind for kind, roots in _XML_ROOTS.items() if name in roots.split()), None)
+    kind = kind or ("nitf" if root.find(".//{*}nitf") is not None else None)
+    if kind is None or options.format not in ("auto", kind):
+        wanted = ", ".join(_XML_ROOTS) if options.format == "auto" else options.format
+        raise InputError(f"the XML's root is <{name[:40]}>, which is not {wanted}")
+    if kind in ("rss", "atom"):
+        yield from feeds.read_feed(text.encode())
+    else:
+        yield from {"newsml-g2": iptc_xml.read_newsml, "nitf": iptc_xml.read_nitf, "sitemap": feeds.read_sitemap}[kind](
+            root
+        )

@@ -1,0 +1,27 @@
+"""JSON Feed 1 and 1.1."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from monitor.intake.formats.common import TEASER, as_html, canonical_url, first, objects
+from monitor.intake.validate import Fields
+
+
+def matches(document: Fields) -> bool:
+    return "jsonfeed.org" in str(document.get("version"))
+
+
+def read(document: Fields) -> Iterator[Fields]:
+    for item in objects(document.get("items")):
+        content = item.get("content_html") or as_html(item.get("content_text"))
+        yield {
+            "article_id": canonical_url(first(item, "id", "url")),
+            "revised_at": first(item, "date_modified", "date_published"),
+            "headline": as_html(item.get("title")),
+            "body": content or as_html(item.get("summary")),
+            "source": document.get("title"),
+            "section": first(item, "tags.0"),
+            "url": canonical_url(item.get("url")),
+            TEASER: not content,
+        }

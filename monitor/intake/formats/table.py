@@ -1,0 +1,59 @@
+"""CSV and TSV, as a spreadsheet saves them."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from monitor.intake import limits
+from monitor.intake.formats.common import PROBLEM
+from monitor.intake.validate import Fields, field_name
+
+csv.field_size_limit(limits.DOCUMENT_BYTES)
+
+
+class Header(NamedTuple):
+    index: int
+    delimiter: str
+    columns: list[str | None]
+
+
+def find_header(lines: Sequence[str], mapping: Mapping[str, str]) -> Header | None:
+    """The first of these lines that names an id column and one more of ours. Title and blank rows may come before."""
+    theirs = {column.strip().lower(): name for name, column in mapping.items()}
+    for index, line in enumerate(lines):
+        for delimiter in ",;\t|" if len(line) < 10_000 and not line.lstrip().startswith(("{", "[")) else "":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            columns = [theirs.get(cell.strip().lower()) or field_name(cell) for cell in cells]
+            if "article_id" in columns and len(set(columns) - {None}) > 1:
+                return Header(index, delimiter, columns)
+    return None
+
+
+def read_rows(lines: Iterator[str], header: Header) -> Iterator[tuple[int, Fields]]:
+    """Each row below the header, with the number of the line that it starts on."""
+    names = [name for name in header.columns if name]
+    if twice := sorted({name for name in names if names.count(name) > 1}):
+        yield header.index + 1, {PROBLEM: f"the header has two {twice[0]} columns; remove one"}
+        return
+    rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    while True:
+        number = header.index + 2 + rows.line_num
+        try:
+            cells = next(rows, None)
+        except csv.Error as error:
+            yield number, {PROBLEM: f"the row's quote marks do not pair up ({error}); double each one inside a cell"}
+            continue
+        if cells is None:
+            return
+        fields: Fields = {
+            name: cell for name, cell in zip(header.columns, cells, strict=False) if name and cell.strip()
+        }
+        if any(cell.strip() for cell in cells[len(header.columns) :]):
+            problem = f"the row has {len(cells)} cells and the header {len(header.columns)}; quote a cell with {header.delimiter!r}"
+            yield number, {"article_id": fields.get("article_id"), PROBLEM: problem}
+        elif (
+            any(map(str.strip, cells)) and field_name(fields.get("article_id")) != "article_id"
+        ):  # or a repeated header
+            yield number, fields

@@ -1,0 +1,10 @@
+"""The sizes past which input is refused. docs/input.md states them for users."""
+
+DOCUMENT_BYTES = 32_000_000
+"""One line of JSON Lines, one HTTP request or response, or one JSON or XML document, after decompression."""
+MARKUP_CHARACTERS = 2_000_000
+BODY_BYTES = 300_000
+"""Of normalised text, about 50,000 English words. An article's state holds up to three bodies."""
+HEADLINE_CHARACTERS = 1000
+FIELD_CHARACTERS = 2000
+HTML_DEPTH = 500

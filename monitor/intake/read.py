@@ -1,0 +1,192 @@
+"""Split a file, a request or a Kafka value into records. One bad record never costs the others."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import itertools
+import json
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from monitor.errors import InputError
+from monitor.intake import limits
+from monitor.intake.documents import MARKUP_FORMATS, TABLE_FORMATS, ReadOptions, read_json_document, read_markup
+from monitor.intake.formats.common import PROBLEM
+from monitor.intake.formats.schema_org import EXPIRES
+from monitor.intake.formats.table import find_header, read_rows
+from monitor.intake.text_encoding import decode, unicode_encoding
+from monitor.intake.times import parse_time
+from monitor.intake.validate import Fields, Record
+
+_TOO_LARGE = f"too large: the limit is {limits.DOCUMENT_BYTES:,} bytes for one line or document"
+_HEADER_LINES = 30
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_BINARY = {b"PK\x03\x04": "a zip or Excel file", b"\xd0\xcf\x11\xe0": "an old Office file", b"%PDF": "a PDF"}
+# Not strict, so that a tab or line end typed into a string is text.
+_JSON = json.JSONDecoder(strict=False)
+_NOT_JSON = object()
+_GAP = re.compile(r"[\s,]*")
+
+
+def read_files(names: Iterable[str], options: ReadOptions, now: datetime | None = None) -> Iterator[Record]:
+    """`-` is standard input."""
+    for name in names:
+        try:
+            with io.FileIO(sys.stdin.fileno(), closefd=False) if name == "-" else io.FileIO(Path(name)) as file:
+                yield from _read(io.BufferedReader(file), "standard input" if name == "-" else name, options, now)
+        except OSError as error:
+            yield Record(name, error=f"cannot be read: {error.strerror or error}")
+
+
+def read_bytes(data: bytes | None, name: str, options: ReadOptions) -> list[Record]:
+    """One message's records. Unlike a file, which is streamed, it is limited as a whole."""
+    try:
+        if data and data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.DOCUMENT_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        return [Record(name, error=f"the gzip data is damaged ({error})")]
+    if not data or not data.strip():
+        return [Record(name, error="the record is empty")]
+    if len(data) > limits.DOCUMENT_BYTES or data.startswith(b"\x1f\x8b"):
+        return [Record(name, error=_TOO_LARGE if len(data) > limits.DOCUMENT_BYTES else "the record is gzipped twice")]
+    return list(_read(io.BufferedReader(io.BytesIO(data)), name, options, None))
+
+
+def _read(stream: Any, name: str, options: ReadOptions, now: datetime | None) -> Iterator[Record]:
+    try:
+        if stream.peek(2).startswith(b"\x1f\x8b"):
+            stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
+        for place, fields in _articles(stream, options):
+            if isinstance(fields, str):
+                yield Record(f"{name}{place}", error=_why_not_json(fields), raw=fields)
+            else:
+                yield Record(f"{name}{place}", _unless_expired(fields, now), fields.get(PROBLEM))
+    except InputError as error:
+        yield Record(name, error=str(error))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        yield Record(name, error=f"the gzip data is damaged or cut short ({error})")
+    except UnicodeError:
+        yield Record(name, error="the UTF-16 or UTF-32 text is damaged; save it again as UTF-8")
+
+
+def _articles(stream: Any, options: ReadOptions) -> Iterator[tuple[str, Fields | str]]:
+    """Each article's place and fields; a line that is not JSON comes as text."""
+    head = stream.peek(4096)[:4096]
+    if head[:4] in _BINARY:
+        raise InputError(f"this is {_BINARY[head[:4]]}; save it as CSV or JSON Lines")
+    encoding = unicode_encoding(head)
+    if options.format in MARKUP_FORMATS or (
+        options.format == "auto" and head.decode(encoding, "ignore").lstrip()[:1] == "<"
+    ):
+        if len(data := stream.read(limits.DOCUMENT_BYTES + 1)) > limits.DOCUMENT_BYTES:
+            raise InputError(_TOO_LARGE)
+        yield from _numbered("", read_markup(data, options))
+        return
+
+    lines = _lines(io.TextIOWrapper(stream, encoding, "surrogateescape"))
+    opening = []
+    for line in itertools.islice(lines, _HEADER_LINES):
+        opening.append(line)
+        if line.lstrip().startswith(("{", "[")):
+            break
+    if options.format in ("auto", *TABLE_FORMATS) and (header := find_header(opening, options.mapping)):
+        rows = read_rows(itertools.chain(opening[header.index + 1 :], lines), header)
+        yield from ((f", line {number}", fields) for number, fields in rows)
+        return
+    is_json = bool(opening) and opening[-1].lstrip().startswith(("{", "["))
+    is_table = not is_json and sum(bool(re.search(r"[,;\t]", line)) for line in opening) > 1
+    if options.format in TABLE_FORMATS or (options.format == "auto" and is_table):
+        raise InputError("no row names the columns article_id and body; rename them, or set a [mapping]")
+    lines = itertools.chain(opening, lines)
+    if is_json and options.format != "jsonl" and _parse(opening[-1]) is _NOT_JSON:
+        yield from _pretty_or_broken(lines, options)
+    else:
+        yield from _json_lines(lines, options)
+
+
+def _lines(text: io.TextIOWrapper) -> Iterator[str]:
+    """An overlong line is cut one past the limit, and the rest of it is skipped."""
+    while line := text.readline(limits.DOCUMENT_BYTES + 1):
+        rest = line
+        while len(line) > limits.DOCUMENT_BYTES and rest and not rest.endswith("\n"):
+            rest = text.readline(1 << 20)
+        if not line.isascii() and _NOT_UTF8.search(line):
+            line = decode(line.encode("utf-8", "surrogateescape") + b"\n")[:-1]
+        yield line.lstrip("\ufeff")
+
+
+def _json_lines(lines: Iterable[str], options: ReadOptions) -> Iterator[tuple[str, Fields | str]]:
+    for number, line in enumerate(lines, start=1):
+        if line.strip():
+            document = _parse(line)
+            place = f", line {number}"
+            yield from (
+                [(place, line)] if document is _NOT_JSON else _numbered(place, read_json_document(document, options))
+            )
+
+
+def _pretty_or_broken(lines: Iterator[str], options: ReadOptions) -> Iterator[tuple[str, Fields | str]]:
+    """The first line is no whole value: these are indented documents, or JSON Lines with a bad first line."""
+    held, size = [], 0
+    while size <= limits.DOCUMENT_BYTES and (line := next(lines, None)) is not None:
+        held.append(line)
+        size += len(line)
+    text, start, number = "".join(held), 0, 1
+    while size <= limits.DOCUMENT_BYTES:
+        gap = _GAP.match(text, start)
+        begin = gap.end() if gap else start
+        number += text.count("\n", start, begin)
+        if begin == len(text):
+            return
+        try:
+            document, end = _JSON.raw_decode(text, begin)
+        except (ValueError, RecursionError):
+            break
+        yield from _numbered(f", line {number}", read_json_document(document, options))
+        number, start = number + text.count("\n", begin, end), end
+    rest = ["\n"] * (number - 1) + held[number - 1 :]
+    if any(line.startswith("{") and _parse(line) is not _NOT_JSON for line in rest):
+        yield from _json_lines(itertools.chain(rest, lines), options)
+    else:
+        yield f", line {number}", "".join(rest)
+
+
+def _parse(text: str) -> Any:
+    try:
+        return _JSON.decode(text) if len(text) <= limits.DOCUMENT_BYTES else _NOT_JSON
+    except (ValueError, RecursionError):
+        return _NOT_JSON
+
+
+def _why_not_json(text: str) -> str:
+    if len(text) > limits.DOCUMENT_BYTES:
+        return _TOO_LARGE
+    try:
+        _JSON.decode(text.rstrip())
+    except json.JSONDecodeError as error:
+        return f"not JSON: {error.msg.removesuffix(' at')} at {f'line {error.lineno}, ' * (error.lineno > 1)}column {error.colno}"
+    except RecursionError:
+        return "the JSON is nested too deeply"
+    except ValueError:
+        return "the JSON has a number with too many digits"
+    return "not JSON"
+
+
+def _numbered(place: str, articles: Iterable[Fields]) -> Iterator[tuple[str, Fields]]:
+    found = list(articles)
+    for number, fields in enumerate(found, start=1):
+        yield (f"{place}, item {number}" if len(found) > 1 else place), fields
+
+
+def _unless_expired(fields: Fields, now: datetime | None) -> Fields:
+    try:
+        expired = fields.get(EXPIRES) and parse_time(fields[EXPIRES], "expires") <= (now or datetime.now(UTC))
+    except InputError:
+        return fields
+    return fields | {"status": "withdrawn"} if expired else fields

@@ -1,0 +1,166 @@
+"""The messages that travel between the stages and out to users. docs/messages.md describes each field."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from datetime import datetime
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+SCHEMA_VERSION = 1
+
+Status = Literal["published", "draft", "embargoed", "withdrawn"]
+Outcome = Literal[
+    "rejected",
+    "late",
+    "duplicate",
+    "withdrawn",
+    "held",
+    "suspect",
+    "untitled",
+    "first_seen",
+    "unchanged",
+    "stale",
+    "retitled",
+    "fits",
+]
+
+
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+class Revision(Message):
+    """One version of an article, validated and normalised."""
+
+    article_id: str
+    body: str = ""
+    headline: str | None = None
+    version: int | None = None
+    revised_at: datetime | None = None
+    status: Status = "published"
+    embargoed_until: datetime | None = None
+    source: str | None = None
+    section: str | None = None
+    url: str | None = None
+
+    def is_held(self, now: datetime) -> bool:
+        if self.status in ("draft", "withdrawn"):
+            return self.status == "draft"
+        return now < self.embargoed_until if self.embargoed_until else self.status == "embargoed"
+
+
+class Evidence(Message):
+    """A sentence before and after. One side is empty for a sentence that was added or cut."""
+
+    old: str
+    new: str
+
+
+class Proposal(Message):
+    """Advice on one article's headline. Of an article's messages, the one with the highest `sequence` counts."""
+
+    schema_version: int = SCHEMA_VERSION
+    proposal_id: str
+    sequence: int
+    article_id: str
+    version: int | None
+    status: Literal["open", "resolved", "withdrawn"]
+    current_headline: str
+    proposed_headline: str | None = None
+    alternatives: tuple[str, ...] = ()
+    edit: Literal["small", "rewrite"] | None = None
+    score: float | None = None
+    reason: str = ""
+    evidence: tuple[Evidence, ...] = ()
+    advice: str = ""
+    generator: str | None = None
+    model: str | None = None
+    source: str | None = None
+    section: str | None = None
+    url: str | None = None
+    created_at: datetime
+
+
+class Decision(Message):
+    """What one revision meant for its article's headline."""
+
+    schema_version: int = SCHEMA_VERSION
+    article_id: str | None
+    version: int | None
+    outcome: Outcome
+    score: float | None = None
+    reason: str
+    proposal: Proposal | None = None
+    headline: str | None = None
+    decided_at: datetime
+
+
+class Job(Message):
+    """A proposal that waits for its text, or a closing message that must not overtake one."""
+
+    schema_version: int = SCHEMA_VERSION
+    proposal: Proposal
+    old_body: str = ""
+    new_body: str = ""
+
+
+class Arrival(Message):
+    kind: Literal["revision"] = "revision"
+    revision: Revision
+
+    @property
+    def article_id(self) -> str:
+        return self.revision.article_id
+
+
+class Verdict(Message):
+    """What an editor did with a proposal."""
+
+    kind: Literal["verdict"] = "verdict"
+    article_id: str
+    proposal_id: str
+    action: Literal["accept", "edit", "dismiss"]
+    headline: str | None = None
+    reason: str | None = None
+    editor: str | None = None
+
+
+class Tick(Message):
+    """Time has passed: an embargo may have ended, or the article may have been quiet for long enough to forget."""
+
+    kind: Literal["tick"] = "tick"
+    article_id: str
+
+
+Event = Annotated[Arrival | Verdict | Tick, Field(discriminator="kind")]
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+
+
+class DeadLetter(Message):
+    """A record that could not be read."""
+
+    schema_version: int = SCHEMA_VERSION
+    cause: str
+    position: str
+    article_id: str | None = None
+    version: int | None = None
+    record: str | None = None
+
+    def decision(self, now: datetime) -> Decision:
+        reason = f"{self.position}: {self.cause}"
+        return Decision(
+            article_id=self.article_id, version=self.version, outcome="rejected", reason=reason, decided_at=now
+        )
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:24]

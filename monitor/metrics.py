@@ -1,0 +1,45 @@
+"""Prometheus metrics. Every label takes its values from the code or the settings, never from an article."""
+
+from __future__ import annotations
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+from monitor.messages import OUTCOMES, Decision
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+_PREFIX = "headline_monitor"
+
+REVISIONS = Counter("revisions", "Revisions decided", ["outcome"], _PREFIX)
+SCORES = Histogram("score", "Staleness scores", namespace=_PREFIX, buckets=[n / 10 for n in range(1, 11)])
+STAGE_SECONDS = Histogram(
+    "stage_seconds", "Time for one record, or one batch of jobs", ["stage"], _PREFIX, buckets=_SECONDS
+)
+LATENCY = Histogram(
+    "proposal_latency_seconds", "From a revision's arrival to its proposal", [], _PREFIX, buckets=_SECONDS
+)
+PROPOSALS = Counter("proposals", "Open proposals, by what wrote their text", ["generator"], _PREFIX)
+BATCH_SIZE = Histogram("batch_size", "Jobs in a generator batch", namespace=_PREFIX, buckets=(1, 2, 4, 8, 16, 32, 64))
+GUARD_REFUSALS = Counter("guard_refusals", "Candidates that the guard dropped", ["reason"], _PREFIX)
+GENERATOR_FAILURES = Counter("generator_failures", "Jobs on which a generator raised an error", namespace=_PREFIX)
+SUPERSEDED_JOBS = Counter("superseded_jobs", "Jobs skipped for a newer one of the same story", namespace=_PREFIX)
+DEAD_LETTERS = Counter("dead_letters", "Records that could not be read", namespace=_PREFIX)
+CONSUMER_LAG = Gauge("consumer_lag", "Records waiting in this worker's partitions", ["topic"], _PREFIX)
+DELIVERIES = Counter("deliveries", "Attempts to send an alert or a verdict", ["channel", "result"], _PREFIX)
+OUTBOX = Gauge("outbox_waiting", "Messages not yet delivered", ["channel"], _PREFIX)
+FEED_SUCCESS = Gauge("feed_last_success_timestamp_seconds", "When a feed was last read", ["feed"], _PREFIX)
+OPEN_PROPOSALS = Gauge("open_proposals", "Proposals that wait for an editor", namespace=_PREFIX)
+VERDICTS = Counter("verdicts", "Editors' verdicts", ["action"], _PREFIX)
+MODEL = Gauge("model_info", "The loaded model and its device", ["model", "device"], _PREFIX)
+
+for _outcome in OUTCOMES:
+    REVISIONS.labels(_outcome)
+
+
+def count_decision(decision: Decision) -> None:
+    REVISIONS.labels(decision.outcome).inc()
+    if decision.outcome == "rejected":
+        DEAD_LETTERS.inc()
+    if decision.score is not None:
+        SCORES.observe(decision.score)

@@ -1,0 +1,43 @@
+"""Run records through the core in memory, with no broker and no database."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+
+from monitor.detector.decide import Detector
+from monitor.detector.state import ArticleState
+from monitor.generator.propose import Proposer
+from monitor.intake.validate import Record, validate
+from monitor.messages import Arrival, DeadLetter, Decision, Job
+
+_MOST_WAITING = 1000
+
+
+def replay(
+    records: Iterable[Record], detector: Detector, proposer: Proposer, clock: Callable[[], datetime]
+) -> Iterator[Decision]:
+    """One decision for each record, in input order, with its proposal's text. Decisions wait for a batch to fill."""
+    states: dict[str, ArticleState] = {}
+    waiting: list[tuple[Decision, Job | None]] = []
+    jobs = 0
+    for record in records:
+        revision, now = validate(record), clock()
+        if isinstance(revision, DeadLetter):
+            waiting.append((revision.decision(now), None))
+        else:
+            step = detector.step(states.get(revision.article_id) or ArticleState(), Arrival(revision=revision), now)
+            assert step.decision is not None
+            states[revision.article_id] = step.state
+            waiting.append((step.decision, step.job))
+            jobs += step.job is not None and step.job.proposal.status == "open"
+        if jobs in (0, proposer.batch_size) or len(waiting) >= _MOST_WAITING:
+            yield from _with_text(waiting, proposer)
+            waiting, jobs = [], 0
+    yield from _with_text(waiting, proposer)
+
+
+def _with_text(waiting: list[tuple[Decision, Job | None]], proposer: Proposer) -> Iterator[Decision]:
+    proposals = iter(proposer.propose([job for _, job in waiting if job]))
+    for decision, job in waiting:
+        yield decision.model_copy(update={"proposal": next(proposals)}) if job else decision

@@ -1,0 +1,139 @@
+"""Every setting, from flags, then HEADLINE_MONITOR_* variables, then one TOML file. docs/settings.md lists them."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+
+from monitor.errors import SettingsError
+from monitor.intake.documents import FORMATS, ReadOptions
+from monitor.intake.text_encoding import decode
+from monitor.messages import Revision
+
+PREFIX = "HEADLINE_MONITOR_"
+DEFAULT_FILE = Path("headline-monitor.toml")
+
+GeneratorName = Literal["auto", "bart", "hmm", "substitution", "lead", "copy"]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Channel(BaseModel):
+    """Somewhere that alerts go, and which of them go there."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    url: SecretStr
+    """An Apprise URL, or an http(s) address for the JSON webhook."""
+    secret: SecretStr | None = None
+    sources: tuple[str, ...] = ()
+    sections: tuple[str, ...] = ()
+    min_score: float = Field(0, ge=0, le=1)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(frozen=True, extra="forbid", env_prefix=PREFIX, env_ignore_empty=True)
+
+    format: str = "auto"
+    mapping: dict[str, str] = {}
+
+    classifier: Path | None = None
+    threshold: float | None = Field(None, ge=0, le=1)
+    expire_days: Positive = Field(30, le=36_500)
+
+    generator: GeneratorName = "auto"
+    model: Path | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    beams: int = Field(6, ge=1, le=64)
+    batch_size: int = Field(8, ge=1, le=256)
+    threads: int = Field(0, ge=0)
+    max_headline_length: int = Field(160, ge=20)
+    cache_dir: Path = platformdirs.user_cache_path("headline-monitor")
+
+    host: str = "127.0.0.1"
+    port: int = Field(8470, ge=0, le=65_535)
+    data_dir: Path = platformdirs.user_data_path("headline-monitor")
+    token: SecretStr | None = None
+    signing_secret: SecretStr | None = None
+    desk_url: str | None = None
+
+    feeds: Annotated[tuple[str, ...], NoDecode] = ()
+    poll_seconds: Positive = 60
+    follow_days: Positive = 7
+    allow_private_addresses: bool = False
+
+    notify: Annotated[tuple[SecretStr, ...], NoDecode] = ()
+    channels: tuple[Channel, ...] = ()
+    settle_seconds: float = Field(60, ge=0, le=86_400)
+    cms_webhook: SecretStr | None = None
+    webhook_secret: SecretStr | None = None
+
+    broker: str = "127.0.0.1:9092"
+    topic_prefix: str = Field("", pattern=r"^[\w.-]*$")
+    topic_names: dict[str, str] = {}
+    partitions: int = Field(6, ge=1)
+    replication: int = Field(1, ge=1)
+    session_timeout: Positive = Field(30, ge=6, le=300)
+    state_store: Literal["memory", "rocksdb"] = "memory"
+    tls: bool = False
+    tls_ca_file: Path | None = None
+    tls_cert_file: Path | None = None
+    tls_key_file: Path | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    sasl_username: str | None = None
+    sasl_password: SecretStr | None = None
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.format, self.mapping)
+
+    @field_validator("feeds", "notify", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        return value.split() if isinstance(value, str) else value
+
+    @field_validator("format")
+    @classmethod
+    def _is_a_format(cls, value: str) -> str:
+        if value not in FORMATS:
+            raise ValueError(f"choose one of {', '.join(FORMATS)}")
+        return value
+
+    @field_validator("mapping")
+    @classmethod
+    def _maps_our_fields(cls, value: dict[str, str]) -> dict[str, str]:
+        if unknown := value.keys() - Revision.model_fields.keys():
+            raise ValueError(f"{min(unknown)} is not one of {', '.join(Revision.model_fields)}")
+        return value
+
+
+def load_settings(file: Path | None = None, **flags: Any) -> Settings:
+    """A flag that was not given is None, or an empty list."""
+    named = file or os.environ.get(f"{PREFIX}CONFIG")
+    path = Path(named or DEFAULT_FILE)
+    try:
+        stored = tomllib.loads(decode(path.read_bytes())) if named or path.exists() else {}
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise SettingsError(f"cannot read the settings in {path}: {error}") from error
+    stored = {key.lower().replace("-", "_"): value for key, value in stored.items()}
+    try:
+        variables = EnvSettingsSource(Settings)()
+    except ValueError as error:
+        raise SettingsError(f"a {PREFIX} variable for a table or list of tables must be JSON: {error}") from error
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    try:
+        return Settings(**stored | variables | given)
+    except ValidationError as error:
+        problem = error.errors()[0]  # its `input` may be a secret, so only the place and the message are shown
+        name, place = str(problem["loc"][0]), ".".join(map(str, problem["loc"]))
+        origin = f"{place} in {path}"
+        if name in given or name in variables:
+            origin = f"--{name.replace('_', '-')}" if name in given else f"{PREFIX}{place.upper()}"
+        message = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        raise SettingsError(f"{origin}: {message.removeprefix('Value error, ')}") from None

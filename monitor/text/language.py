@@ -1,0 +1,21 @@
+"""Tell English from other languages, on which the classifier and BART were not trained."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from monitor.text.sentences import Sentence
+
+# Chosen for being rare in other languages that use the Latin alphabet, unlike "in", "is", "a" and "was".
+_ENGLISH = frozenset(
+    "the and with has have had said says that from after of to are were been its by his they 's".split()
+)
+_ENOUGH_WORDS = 30
+
+
+def is_english(sentences: Sequence[Sentence]) -> bool:
+    """A text too short to tell is taken for English."""
+    words = [token for sentence in sentences[:10] for token in sentence.tokens if token[-1].isalpha()]
+    if 2 * sum(word[0] > "\u024f" for word in words) > len(words):
+        return False
+    return len(words) < _ENOUGH_WORDS or sum(word in _ENGLISH for word in words) >= 0.04 * len(words)

@@ -1,0 +1,33 @@
+"""Split two texts into kept and changed runs, for every place that shows a change to a person."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from monitor.text.diff import diff_tokens
+from monitor.text.words import fold
+
+_READABLE_SHARE = 0.3
+
+
+class Run(NamedTuple):
+    text: str
+    changed: bool
+
+
+def mark_change(old: str, new: str) -> tuple[list[Run], list[Run]]:
+    """Each side's runs join back into its text. A full rewrite is one run, since its word diff is unreadable."""
+    words = [re.findall(r"\s*\S+", text) for text in (old, new)]
+    keys = [[fold(word).strip().strip(".,;:") for word in side] for side in words]
+    edits = diff_tokens(*keys)
+    if sum(len(edit.old) for edit in edits if edit.action == "keep") < _READABLE_SHARE * min(map(len, keys)):
+        return [Run(old, True)], [Run(new, True)]
+    sides: tuple[list[Run], list[Run]] = ([], [])
+    for edit in edits:
+        spans = ((edit.old_start, len(edit.old)), (edit.new_start, len(edit.new)))
+        for runs, side, (start, length) in zip(sides, words, spans, strict=True):
+            text = "".join(side[start : start + length])
+            space = len(text) - len(text.lstrip())
+            runs += [run for run in (Run(text[:space], False), Run(text[space:], edit.action != "keep")) if run.text]
+    return sides
