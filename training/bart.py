@@ -91,6 +91,12 @@ class _Trainer:
                 model, LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=_LORA_LAYERS)
             )
         self._model = model.to(device)
+        self._half = _has_bfloat16(device)
+        if self._half:
+            # Autocast would convert the frozen layers again at every step.
+            for layer in self._model.modules():
+                if isinstance(layer, torch.nn.Linear) and not layer.weight.requires_grad:
+                    layer.weight = torch.nn.Parameter(layer.weight.bfloat16(), requires_grad=False)
         self._weights = {name: weight for name, weight in self._model.named_parameters() if weight.requires_grad}
         self._optimiser = torch.optim.AdamW(self._weights.values(), lr=recipe.learning_rate, weight_decay=0.01)
 
@@ -125,7 +131,7 @@ class _Trainer:
         labels = self._pad([[_IGNORED, *target[1:]] for _, target in batch], _IGNORED)
         bart = self._model.get_base_model() if self._recipe.rank else self._model
         wanted = labels != _IGNORED
-        with torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
             mask = prompts != config.pad_token_id
             hidden = bart.model(prompts, attention_mask=mask, decoder_input_ids=fed, use_cache=False).last_hidden_state
             logits = bart.lm_head(hidden[wanted]) + bart.final_logits_bias
@@ -173,6 +179,13 @@ def _device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise ModelError("--device cuda was asked for, but torch sees no CUDA device; use --device cpu")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _schedule(examples: list[Encoded], recipe: Recipe) -> list[list[Encoded]]:
