@@ -28,15 +28,15 @@ def build_proposer(settings: Settings) -> Proposer:
     from monitor.generator.propose import Proposer
 
     generators: list[Generator] = []
-    name, model_name = settings.generator, None
+    name, model_name, device = settings.generator, None, None
     if name in ("auto", "bart"):
         from monitor.generator.bart import BartGenerator, load_bart
 
         model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads)
         generators.append(BartGenerator(model, settings.beams))
-        model_name = model.manifest.name
+        model_name, device = model.manifest.name, model.device
         metrics.MODEL.labels(model_name, model.device).set(1)
     for rule in (rules.substitution, rules.lead, rules.copy):
         if name == rule.__name__ or (name == "auto" and rule is rules.substitution):
             generators.append(rules.Rule(rule))
-    return Proposer(generators, model_name, settings.batch_size, settings.max_headline_length)
+    return Proposer(generators, model_name, settings.batch_size, settings.max_headline_length, device)

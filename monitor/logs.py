@@ -5,9 +5,13 @@ from __future__ import annotations
 import logging
 import sys
 import traceback
+from datetime import UTC, datetime
 from pathlib import Path
 
 import structlog
+
+from monitor import metrics
+from monitor.messages import Decision, Proposal
 
 log: structlog.stdlib.BoundLogger = structlog.get_logger()
 
@@ -26,12 +30,37 @@ def configure_logging(level: int = logging.INFO) -> None:
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("monitor").setLevel(level)
+    # Faust warns of each late timer and each topic that it was told not to create.
+    for name in ("faust", "mode"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    # A command that talks to Kafka reports the failure itself, once.
+    logging.getLogger("aiokafka").setLevel(logging.ERROR if level <= logging.INFO else logging.CRITICAL)
     for name in _SILENCED:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     structlog.configure(
         [structlog.stdlib.filter_by_level, *shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         logger_factory=lambda *_: logging.getLogger("monitor"),
         wrapper_class=structlog.stdlib.BoundLogger,
+    )
+
+
+def log_decision(decision: Decision) -> None:
+    """Count it and log it. Only a rejection's reason is logged, since the others quote the article."""
+    metrics.REVISIONS.labels(decision.outcome).inc()
+    if decision.score is not None:
+        metrics.SCORES.observe(decision.score)
+    if decision.outcome == "rejected":
+        metrics.DEAD_LETTERS.inc()
+        log.info("rejected", article_id=decision.article_id, reason=decision.reason)
+    else:
+        log.info(decision.outcome, article_id=decision.article_id, version=decision.version, score=decision.score)
+
+
+def log_proposal(proposal: Proposal) -> None:
+    if proposal.status == "open":
+        metrics.LATENCY.observe(max(0, (datetime.now(UTC) - proposal.created_at).total_seconds()))
+    log.info(
+        "proposal", **proposal.model_dump(include={"article_id", "proposal_id", "sequence", "status", "generator"})
     )
 
 

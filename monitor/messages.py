@@ -134,6 +134,30 @@ class Verdict(Message):
     editor: str | None = None
 
 
+class Feedback(Message):
+    """A verdict with all that the editor judged, for a CMS to act on and for a model to learn from."""
+
+    schema_version: int = SCHEMA_VERSION
+    article_id: str
+    proposal_id: str
+    version: int | None
+    action: Literal["accept", "edit", "dismiss"]
+    current_headline: str
+    proposed_headline: str | None
+    headline: str | None
+    """What the editor chose; null for a dismissal."""
+    reason: str | None
+    editor: str | None
+    old_body: str
+    new_body: str
+    source: str | None
+    url: str | None
+    decided_at: datetime
+
+    def verdict(self) -> Verdict:
+        return Verdict(**self.model_dump(include=set(Verdict.model_fields)))
+
+
 class Tick(Message):
     """Time has passed: an embargo may have ended, or the article may have been quiet for long enough to forget."""
 

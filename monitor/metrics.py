@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
-from monitor.messages import OUTCOMES, Decision
+from monitor.messages import OUTCOMES
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -35,11 +35,3 @@ MODEL = Gauge("model_info", "The loaded model and its device", ["model", "device
 
 for _outcome in OUTCOMES:
     REVISIONS.labels(_outcome)
-
-
-def count_decision(decision: Decision) -> None:
-    REVISIONS.labels(decision.outcome).inc()
-    if decision.outcome == "rejected":
-        DEAD_LETTERS.inc()
-    if decision.score is not None:
-        SCORES.observe(decision.score)

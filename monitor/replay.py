@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
-from monitor.detector.decide import Detector
+from monitor.detector.decide import Detector, Step
+from monitor.detector.isolation import step_or_letter
 from monitor.detector.state import ArticleState
 from monitor.generator.propose import Proposer
 from monitor.intake.validate import Record, validate
@@ -23,12 +24,17 @@ def replay(
     jobs = 0
     for record in records:
         revision, now = validate(record), clock()
+        step: Step | DeadLetter
         if isinstance(revision, DeadLetter):
-            waiting.append((revision.decision(now), None))
+            step = revision
         else:
-            step = detector.step(states.get(revision.article_id) or ArticleState(), Arrival(revision=revision), now)
-            assert step.decision is not None
-            states[revision.article_id] = step.state
+            state = states.get(revision.article_id) or ArticleState()
+            step = step_or_letter(detector, state, Arrival(revision=revision), now, record.position)
+        if isinstance(step, DeadLetter):
+            waiting.append((step.decision(now), None))
+        else:
+            assert step.decision and step.decision.article_id
+            states[step.decision.article_id] = step.state
             waiting.append((step.decision, step.job))
             jobs += step.job is not None and step.job.proposal.status == "open"
         if jobs in (0, proposer.batch_size) or len(waiting) >= _MOST_WAITING:

@@ -28,7 +28,7 @@ class Channel(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    name: str
+    name: str = Field(pattern=r"^[\w .#@-]{1,60}$")
     url: SecretStr
     """An Apprise URL, or an http(s) address for the JSON webhook."""
     secret: SecretStr | None = None
@@ -61,7 +61,8 @@ class Settings(BaseSettings):
     data_dir: Path = platformdirs.user_data_path("headline-monitor")
     token: SecretStr | None = None
     signing_secret: SecretStr | None = None
-    desk_url: str | None = None
+    desk_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    max_revisions_per_second: Positive = 200
 
     feeds: Annotated[tuple[str, ...], NoDecode] = ()
     poll_seconds: Positive = 60
@@ -92,6 +93,11 @@ class Settings(BaseSettings):
     @property
     def read_options(self) -> ReadOptions:
         return ReadOptions(self.format, self.mapping)
+
+    @property
+    def uses_kafka(self) -> bool:
+        """For the commands that serve both runtimes."""
+        return "broker" in self.model_fields_set
 
     @field_validator("feeds", "notify", mode="before")
     @classmethod

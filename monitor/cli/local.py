@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -50,3 +51,85 @@ def replay(
         elif decision.proposal:
             printer.proposal(decision.proposal)
     raise typer.Exit(rejected)
+
+
+@app.command()
+def demo(
+    context: typer.Context,
+    once: Annotated[bool, typer.Option("--once", help="Print the proposals and exit, with no desk.")] = False,
+    json: o.Json = False,
+    pause: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Between two revisions.")] = 1.5,
+    port: o.Port = None,
+    generator: o.Generator = None,
+    model: o.Model = None,
+    device: o.Device = None,
+    config: o.Config = None,
+) -> None:
+    """Play a made-up news day through the real pipeline, onto the desk."""
+    import asyncio
+
+    from monitor.assemble import build_detector, build_proposer
+    from monitor.cli.show import Printer
+    from monitor.demo.play import NOTICE, news_day, play
+    from monitor.replay import replay as run
+
+    settings, printer = o.settings_from(context), Printer(as_json=json)
+    proposer = build_proposer(settings)
+    print(NOTICE, end="\n\n", file=sys.stderr if json else sys.stdout, flush=True)
+    if not once:
+        asyncio.run(play(settings, proposer, pause, printer.proposal))
+        return
+    for decision in run(news_day(), build_detector(settings), proposer, lambda: datetime.now(UTC)):
+        if decision.proposal:
+            printer.proposal(decision.proposal)
+
+
+@app.command()
+def serve(
+    context: typer.Context,
+    feeds: o.Feeds = None,
+    notify: o.Notify = None,
+    host: o.Host = None,
+    port: o.Port = None,
+    data_dir: o.DataDir = None,
+    format: o.Format = None,
+    threshold: o.Threshold = None,
+    classifier: o.Classifier = None,
+    generator: o.Generator = None,
+    model: o.Model = None,
+    device: o.Device = None,
+    beams: o.Beams = None,
+    config: o.Config = None,
+) -> None:
+    """Run the whole monitor in one process over SQLite: feeds, the API, alerts and the desk."""
+    import asyncio
+
+    from monitor.database import Database
+    from monitor.embedded.serve import DATABASE, build_service
+
+    settings = o.settings_from(context, logging.INFO)
+    with Database(settings.data_dir / DATABASE) as database:
+        asyncio.run(build_service(settings, database).service.run())
+
+
+@app.command()
+def feedback(
+    context: typer.Context,
+    shape: Annotated[
+        Literal["jsonl", "training", "csv"], typer.Option("--as", help="training prints revision histories.")
+    ] = "jsonl",
+    data_dir: o.DataDir = None,
+    config: o.Config = None,
+) -> None:
+    """Print the editors' verdicts. The service may be running."""
+    from monitor.database import Database
+    from monitor.desk.export import export_feedback, stored_feedback
+    from monitor.embedded.serve import DATABASE
+
+    settings = o.settings_from(context)
+    on_kafka = settings.data_dir / f"{settings.topic_prefix}desk.sqlite3"
+    for path in [path for path in (settings.data_dir / DATABASE, on_kafka) if path.exists()] or [
+        on_kafka.with_name(DATABASE)
+    ]:
+        with Database(path, read_only=True) as database:
+            sys.stdout.buffer.writelines(line.encode() for line in export_feedback(stored_feedback(database), shape))

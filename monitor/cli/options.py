@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
+    from monitor.messages import DeadLetter
     from monitor.settings import Settings
 
 Files = Annotated[
@@ -26,6 +28,7 @@ Model = Annotated[Path | None, Option(help="A folder from `export` or `train bar
 Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where the model runs.")]
 Beams = Annotated[int | None, Option(help="The width of the beam search; 1 is greedy.")]
 Broker = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka's bootstrap servers, separated by commas.")]
+TopicPrefix = Annotated[str | None, Option(help="Put before the name of each topic and consumer group.")]
 Host = Annotated[str | None, Option(help="The address to listen on. Any but loopback needs a token.")]
 Port = Annotated[int | None, Option(help="The port to listen on; 0 takes any free one.")]
 DataDir = Annotated[Path | None, Option(help="Where state is kept.")]
@@ -43,3 +46,7 @@ def settings_from(context: Context, log_level: int = logging.WARNING, **override
     configure_logging(log_level)
     flags = {name: value for name, value in context.params.items() if name in Settings.model_fields and value != ()}
     return load_settings(context.params.get("config"), **flags | overrides)
+
+
+def report_rejection(letter: DeadLetter) -> None:
+    print(f"rejected: {letter.position}: {letter.cause}", file=sys.stderr)

@@ -24,6 +24,7 @@ class Proposer:
     model: str | None = None
     batch_size: int = 8
     max_length: int = 160
+    device: str | None = None
 
     def propose(self, jobs: Sequence[Job]) -> list[Proposal]:
         """One proposal for each job, in their order. A closing message passes through as it is."""

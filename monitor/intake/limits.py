@@ -2,6 +2,8 @@
 
 DOCUMENT_BYTES = 32_000_000
 """One line of JSON Lines, one HTTP request or response, or one JSON or XML document, after decompression."""
+MESSAGE_RECORDS = 10_000
+"""In one HTTP request, feed or Kafka message."""
 MARKUP_CHARACTERS = 2_000_000
 BODY_BYTES = 300_000
 """Of normalised text, about 50,000 English words. An article's state holds up to three bodies."""

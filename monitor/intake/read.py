@@ -23,7 +23,9 @@ from monitor.intake.formats.table import find_header, read_rows
 from monitor.intake.text_encoding import decode, unicode_encoding
 from monitor.intake.times import parse_time
 from monitor.intake.validate import Fields, Record
+from monitor.logs import where
 
+NO_RECORDS = "it holds no records"
 _TOO_LARGE = f"too large: the limit is {limits.DOCUMENT_BYTES:,} bytes for one line or document"
 _HEADER_LINES = 30
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
@@ -55,7 +57,14 @@ def read_bytes(data: bytes | None, name: str, options: ReadOptions) -> list[Reco
         return [Record(name, error="the record is empty")]
     if len(data) > limits.DOCUMENT_BYTES or data.startswith(b"\x1f\x8b"):
         return [Record(name, error=_TOO_LARGE if len(data) > limits.DOCUMENT_BYTES else "the record is gzipped twice")]
-    return list(_read(io.BufferedReader(io.BytesIO(data)), name, options, None))
+    try:
+        found = _read(io.BufferedReader(io.BytesIO(data)), name, options, None)
+        records = list(itertools.islice(found, limits.MESSAGE_RECORDS + 1))
+    except Exception as error:  # a parser's fault must not stop a service that would then meet the message again
+        return [Record(name, error=f"the reader failed: {where(error)}")]
+    if len(records) > limits.MESSAGE_RECORDS:
+        return [Record(name, error=f"too many records: the limit is {limits.MESSAGE_RECORDS:,} in one message")]
+    return records or [Record(name, error=NO_RECORDS)]
 
 
 def _read(stream: Any, name: str, options: ReadOptions, now: datetime | None) -> Iterator[Record]:
@@ -179,9 +188,10 @@ def _why_not_json(text: str) -> str:
 
 
 def _numbered(place: str, articles: Iterable[Fields]) -> Iterator[tuple[str, Fields]]:
-    found = list(articles)
-    for number, fields in enumerate(found, start=1):
-        yield (f"{place}, item {number}" if len(found) > 1 else place), fields
+    rest = iter(articles)
+    first = list(itertools.islice(rest, 2))
+    for number, fields in enumerate(itertools.chain(first, rest), start=1):
+        yield (f"{place}, item {number}" if len(first) > 1 else place), fields
 
 
 def _unless_expired(fields: Fields, now: datetime | None) -> Fields:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast, get_args
 from monitor.errors import InputError
 from monitor.intake import limits
 from monitor.intake.times import parse_time
+from monitor.logs import where
 from monitor.messages import DeadLetter, Revision, Status
 from monitor.text.normalise import normalise_body, normalise_headline
 
@@ -53,9 +54,10 @@ def validate(record: Record) -> Revision | DeadLetter:
         if record.error:
             raise InputError(record.error)
         return _revision(fields)
-    except InputError as error:
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError) else f"the record could not be read: {where(error)}"
         return DeadLetter(
-            cause=_CONTROL.sub(" ", str(error)),
+            cause=_CONTROL.sub(" ", cause),
             position=_CONTROL.sub(" ", record.position),
             article_id=_if_valid(_article_id, fields.get("article_id")),
             version=_if_valid(_version, fields.get("version")),

@@ -1,0 +1,1 @@
+"""Alerts: which proposals are worth one, what it says, and getting it delivered."""

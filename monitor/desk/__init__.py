@@ -1,0 +1,1 @@
+"""The editors' desk: open proposals, verdicts, and what can be learned from them."""

@@ -1,0 +1,70 @@
+"""Write the editors' verdicts out: as they are, as revision histories to train on, or for a spreadsheet."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+from monitor.database import Database
+from monitor.intake.formats.common import as_html
+from monitor.messages import Feedback
+
+Shape = Literal["jsonl", "training", "csv"]
+
+NOT_A_LABEL = ("The proposal is wrong", "Being fixed elsewhere")
+"""Dismissals that do not say that the headline was right."""
+
+_COLUMNS = [name for name in Feedback.model_fields if name not in ("schema_version", "old_body", "new_body")]
+
+
+def stored_feedback(db: Database) -> Iterator[Feedback]:
+    last = 0
+    while rows := db.rows("SELECT rowid, feedback FROM verdicts WHERE rowid > ? ORDER BY rowid LIMIT 200", last):
+        yield from (Feedback.model_validate_json(row[1]) for row in rows)
+        last = rows[-1][0]
+
+
+def export_feedback(verdicts: Iterable[Feedback], shape: Shape) -> Iterator[str]:
+    if shape == "csv":
+        yield "\ufeff" + spreadsheet_row(_COLUMNS)
+    for feedback in verdicts:
+        if shape == "csv":
+            yield spreadsheet_row(feedback.model_dump(mode="json")[name] for name in _COLUMNS)
+        elif shape == "jsonl":
+            yield feedback.model_dump_json() + "\n"
+        else:
+            yield from (json.dumps(revision, ensure_ascii=False) + "\n" for revision in as_revisions(feedback))
+
+
+def as_revisions(feedback: Feedback) -> list[dict[str, Any]]:
+    """The two versions that the editor compared, the second with the headline that the editor left."""
+    if (
+        not feedback.current_headline
+        or not feedback.old_body
+        or (not feedback.headline and feedback.reason in NOT_A_LABEL)
+    ):
+        return []
+    shared = {"article_id": f"{feedback.article_id}#{feedback.proposal_id}", "source": feedback.source}
+    texts = (
+        (feedback.current_headline, feedback.old_body),
+        (feedback.headline or feedback.current_headline, feedback.new_body),
+    )
+    return [
+        shared
+        | {"version": version, "revised_at": feedback.decided_at.isoformat()}
+        | {"headline": as_html(headline), "body": as_html(body)}
+        for version, (headline, body) in enumerate(texts, start=1)
+    ]
+
+
+def spreadsheet_row(cells: Iterable[object]) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(
+        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠")) else cell
+        for cell in cells
+    )
+    return line.getvalue()

@@ -1,0 +1,1 @@
+"""The embedded runtime: the core in one process, over SQLite."""

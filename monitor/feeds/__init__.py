@@ -1,0 +1,1 @@
+"""Poll feeds, and keep watching their stories."""

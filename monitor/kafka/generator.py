@@ -1,0 +1,60 @@
+"""The generator on Kafka: jobs in, proposals out."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from monitor import metrics
+from monitor.generator.propose import Proposer
+from monitor.kafka.connection import Outgoing, Publisher
+from monitor.kafka.envelopes import POSITION, SEQUENCE
+from monitor.kafka.stage import Delivery
+from monitor.kafka.topics import Topics
+from monitor.logs import log_proposal
+from monitor.messages import DeadLetter, Job
+
+
+@dataclass(frozen=True)
+class KafkaGenerator:
+    proposer: Proposer
+    topics: Topics
+    publisher: Publisher
+
+    async def handle(self, waiting: Sequence[Delivery]) -> int:
+        """Takes jobs until a batch is full, and skips each one whose story has a newer job in hand."""
+        newest: dict[bytes | None, int] = {}
+        for delivery in waiting:
+            newest[delivery.key] = max(newest.get(delivery.key, 0), _sequence(delivery))
+        jobs, outputs, taken, to_write = list[Job](), list[Outgoing](), 0, 0
+        for delivery in waiting:
+            if to_write == self.proposer.batch_size:
+                break
+            taken += 1
+            try:
+                job = Job.model_validate_json(delivery.value or b"")
+            except ValidationError:
+                letter = DeadLetter(cause="not a job that this release can read", position=delivery.position)
+                outputs.append(Outgoing(self.topics.dead_letters, None, letter.encode(), {POSITION: letter.position}))
+                metrics.DEAD_LETTERS.inc()
+                continue
+            if job.proposal.status == "open" and job.proposal.sequence < newest[delivery.key]:
+                metrics.SUPERSEDED_JOBS.inc()
+            else:
+                jobs.append(job)
+                to_write += job.proposal.status == "open"
+        proposals = await asyncio.to_thread(self.proposer.propose, jobs)
+        await self.publisher.publish(
+            outputs + [Outgoing(self.topics.proposals, p.article_id, p.encode()) for p in proposals]
+        )
+        for proposal in proposals:
+            log_proposal(proposal)
+        return taken
+
+
+def _sequence(delivery: Delivery) -> int:
+    text = delivery.headers.get(SEQUENCE, "")
+    return int(text) if text.isdecimal() and len(text) < 20 else 0

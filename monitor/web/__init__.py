@@ -1,0 +1,1 @@
+"""The HTTP side: the API, the desk's page, metrics and health."""

@@ -1,0 +1,29 @@
+"""What a process has to offer over HTTP. A route exists only where its part does."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from monitor.desk.board import Desk
+from monitor.detector.decide import Detector
+from monitor.generator.propose import Proposer
+from monitor.intake.inbox import Inbox
+
+
+@dataclass
+class Parts:
+    inbox: Inbox | None = None
+    desk: Desk | None = None
+    detector: Detector | None = None
+    proposer: Proposer | None = None
+    load_proposer: Callable[[], Proposer] | None = None
+    """For a worker that has no other use for the model, and so loads it on the first check."""
+    _loading: threading.Lock = field(default_factory=threading.Lock)
+
+    def loaded_proposer(self) -> Proposer | None:
+        with self._loading:
+            if self.proposer is None and self.load_proposer:
+                self.proposer = self.load_proposer()
+        return self.proposer
