@@ -11,6 +11,7 @@ import numpy as np
 from filelock import FileLock
 from rich.console import Console
 from rich.progress import Progress
+from tokenizers import AddedToken, Tokenizer
 
 from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Checkpoint, ExportError, read_json
 from export.manifest import FORMAT, MANIFEST, Manifest
@@ -89,12 +90,22 @@ def _write(checkpoint: Checkpoint, source: Path, folder: Path) -> None:
             (folder / f"{name}.data").chmod((folder / f"{name}.onnx").stat().st_mode)  # onnx makes it private
             np.save(folder / f"{name}_positions.npy", weights[f"{name}.embed_positions.weight"][_POSITION_OFFSET:])
             progress.advance(task)
-        np.save(folder / "embeddings.npy", embedding_table(weights))
-        shutil.copyfile(source / "tokenizer.json", folder / "tokenizer.json")
+        added, tokenizer = checkpoint.added_tokens(), Tokenizer.from_file(str(source / "tokenizer.json"))
+        table = embedding_table(weights)
+        table = (
+            np.vstack([np.resize(table, (tokenizer.get_vocab_size(), table.shape[1])), *added.values()])
+            if added
+            else table
+        )
+        tokenizer.add_special_tokens([AddedToken(tag, lstrip=True, normalized=False) for tag in added])
+        np.save(folder / "embeddings.npy", table)
+        tokenizer.save(str(folder / "tokenizer.json"))
         progress.advance(task)
+    card = checkpoint.training_card()
     manifest = Manifest(
         name=f"{Path(checkpoint.base).name}-{_digest(checkpoint)}",
-        representation=checkpoint.training_card().get("representation"),
+        representation=card.get("representation"),
+        **{key: card[key] for key in ("treebank", "max_tokens", "beams") if key in card},
         layers=config["decoder_layers"],
         heads=config["decoder_attention_heads"],
         width=config["d_model"],

@@ -15,6 +15,7 @@ from safetensors import SafetensorError, deserialize
 Weights = dict[str, NDArray[np.float32]]
 
 ADAPTER_CONFIG, ADAPTER_WEIGHTS, TRAINING_CARD = "adapter_config.json", "adapter_model.safetensors", "training.json"
+ADDED_TOKENS = "added_tokens.safetensors"
 _FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 
 
@@ -47,6 +48,10 @@ class Checkpoint:
     def training_card(self) -> dict[str, Any]:
         path = (self.adapter or Path(self.base)) / TRAINING_CARD
         return read_json(path) if path.exists() else {}
+
+    def added_tokens(self) -> Weights:
+        """The embeddings of the tokens that an adapter reads and its base lacks."""
+        return _load(self.adapter / ADDED_TOKENS) if self.adapter and (self.adapter / ADDED_TOKENS).exists() else {}
 
     def weights(self) -> Weights:
         weights = {name.removeprefix("model."): w for name, w in _load(self.folder() / "model.safetensors").items()}

@@ -20,6 +20,10 @@ class Manifest(BaseModel):
     """The base model and a digest of the trained weights. Proposals carry it as `model`."""
     representation: str | None
     """The input that the model was trained on; null for a checkpoint that was not trained here."""
+    treebank: bool = False
+    max_tokens: int = 192
+    beams: int | None = None
+    """The width that its recipe asks for, where the settings name none."""
     layers: int
     heads: int
     width: int

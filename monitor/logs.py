@@ -31,7 +31,7 @@ def configure_logging(level: int = logging.INFO) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("monitor").setLevel(level)
     # Faust warns of each late timer and each topic that it was told not to create.
-    for name in ("faust", "mode"):
+    for name in ("faust", "mode", "monitor.kafka"):
         logging.getLogger(name).setLevel(logging.ERROR)
     # A command that talks to Kafka reports the failure itself, once.
     logging.getLogger("aiokafka").setLevel(logging.ERROR if level <= logging.INFO else logging.CRITICAL)

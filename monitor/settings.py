@@ -19,7 +19,7 @@ from monitor.messages import Revision
 PREFIX = "HEADLINE_MONITOR_"
 DEFAULT_FILE = Path("headline-monitor.toml")
 
-GeneratorName = Literal["auto", "bart", "hmm", "substitution", "lead", "copy"]
+GeneratorName = Literal["auto", "bart", "hmm", "pointer", "substitution", "lead", "copy"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 

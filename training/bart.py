@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
+import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -14,18 +14,20 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import Progress
 from safetensors.torch import save_file
-from transformers import AutoTokenizer, BartForConditionalGeneration
+from transformers import AddedToken, AutoTokenizer, BartForConditionalGeneration
 
+from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, ADDED_TOKENS, TRAINING_CARD
 from monitor.errors import InputError, ModelError
-from monitor.generator.prompt import MAX_INPUT_TOKENS, MAX_OUTPUT_TOKENS, REPRESENTATION
+from monitor.generator.decoding import MAX_OUTPUT_TOKENS
+from monitor.generator.representations import InputFormat
+from training.batches import batched, shuffled_batches
 from training.examples import Example
 
 _LORA_LAYERS = ["q_proj", "v_proj", "out_proj", "fc1"]
 _IGNORED = -100
 _WARM_UP = 0.04
-_BUCKET = 40
 
 Encoded = tuple[list[int], list[int]]
 
@@ -34,12 +36,19 @@ Encoded = tuple[list[int], list[int]]
 class Recipe:
     base: str
     revision: str | None
-    rank: int
+    input: InputFormat = field(default_factory=InputFormat)
+    rank: int = 16
     """Of the LoRA adapter; 0 trains every weight."""
-    learning_rate: float
-    batch_size: int
-    epochs: float
-    seed: int
+    learning_rate: float = 6e-4
+    batch_size: int = 16
+    epochs: float = 1.5
+    warm_up_steps: int | None = None
+    """None warms up over the first 4% of the run."""
+    max_steps: int | None = None
+    minutes: float | None = None
+    """A budget of processor time for the steps, which the learning rate's schedule follows."""
+    beams: int | None = None
+    seed: int = 0
 
 
 def train_bart(
@@ -53,27 +62,32 @@ def train_bart(
 ) -> float:
     """Write the weights with the lowest validation loss to `output`/best, and return that loss."""
     if not train or not valid:
-        raise InputError("there are no training or no validation pairs in which a headline was edited")
+        raise InputError("there are no training or no validation pairs of the chosen kind; see --pairs")
     trainer = _Trainer(recipe, _device(device))
     batches = _schedule(trainer.encode(train), recipe)
-    held_out = _batched(sorted(trainer.encode(valid), key=lambda pair: len(pair[0])), recipe.batch_size)
+    held_out = batched(sorted(trainer.encode(valid), key=_length), recipe.batch_size)
     identity = asdict(recipe) | {"data": hashlib.sha256(repr(batches).encode()).hexdigest()}
     output.mkdir(parents=True, exist_ok=True)
-    done, best = trainer.resume(output / "checkpoint.pt", identity)
+    step, best, spent = trainer.resume(output / "checkpoint.pt", identity)
 
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
-        task = progress.add_task("Training", total=len(batches), completed=done)
-        for step in range(done + 1, len(batches) + 1):
-            share = step / (len(batches) + 1)
-            loss = trainer.step(batches[step - 1], min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)))
-            progress.update(task, advance=1, description=f"Training, loss {loss:.2f}")
-            if step % checkpoint_every == 0 or step == len(batches):
+    def share() -> float:
+        return max(step / len(batches), spent / (60 * recipe.minutes) if recipe.minutes else 0)
+
+    with Progress(console=Console(stderr=True)) as progress:
+        task = progress.add_task("Training", total=1, completed=share())
+        while share() < 1:
+            rise = (step + 1) / recipe.warm_up_steps if recipe.warm_up_steps else (share() + 1e-3) / _WARM_UP
+            started = time.process_time()
+            loss = trainer.step(batches[step], min(1, rise, (1 - share()) / (1 - _WARM_UP)))
+            step, spent = step + 1, spent + time.process_time() - started
+            progress.update(task, completed=share(), description=f"Step {step}, loss {loss:.2f}")
+            if step % checkpoint_every == 0 or share() >= 1:
                 loss = trainer.validate(held_out)
-                progress.console.log(f"step {step} of {len(batches)}: validation loss {loss:.4f}")
+                progress.console.print(f"step {step} ({min(1, share()):.0%}): validation loss {loss:.4f}")
                 if loss < best:
                     best = loss
                     trainer.publish(output / "best", {"steps": step, "validation_loss": round(loss, 4)})
-                trainer.checkpoint(output / "checkpoint.pt", identity, step, best)
+                trainer.checkpoint(output / "checkpoint.pt", identity, (step, best, spent))
     return best
 
 
@@ -86,6 +100,7 @@ class _Trainer:
             model: Any = BartForConditionalGeneration.from_pretrained(recipe.base, revision=recipe.revision)
         except OSError as error:
             raise ModelError(f"cannot load the checkpoint {recipe.base}: {error}") from error
+        self._words, self._added = model.config.vocab_size, _add_tokens(model, self._tokenizer, recipe.input.tags)
         if recipe.rank:
             model = get_peft_model(
                 model, LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=_LORA_LAYERS)
@@ -101,7 +116,9 @@ class _Trainer:
         self._optimiser = torch.optim.AdamW(self._weights.values(), lr=recipe.learning_rate, weight_decay=0.01)
 
     def encode(self, examples: Sequence[Example]) -> list[Encoded]:
-        prompts = self._tokenizer([e.prompt for e in examples], truncation=True, max_length=MAX_INPUT_TOKENS)
+        prompts = self._tokenizer(
+            [e.prompt for e in examples], truncation=True, max_length=self._recipe.input.max_tokens
+        )
         targets = self._tokenizer([e.target for e in examples], truncation=True, max_length=MAX_OUTPUT_TOKENS)
         return list(zip(prompts.input_ids, targets.input_ids, strict=True))
 
@@ -135,28 +152,32 @@ class _Trainer:
             mask = prompts != config.pad_token_id
             hidden = bart.model(prompts, attention_mask=mask, decoder_input_ids=fed, use_cache=False).last_hidden_state
             logits = bart.lm_head(hidden[wanted]) + bart.final_logits_bias
+            # An adapter's export reads the added tokens, and cannot write them.
+            logits = logits[:, : self._words] if self._recipe.rank else logits
         return torch.nn.functional.cross_entropy(logits.float(), labels[wanted], reduction="sum"), int(wanted.sum())
 
     def _pad(self, rows: list[list[int]], padding: int) -> torch.Tensor:
         width = max(map(len, rows))
         return torch.tensor([row + [padding] * (width - len(row)) for row in rows], device=self._device)
 
-    def checkpoint(self, path: Path, identity: dict[str, Any], step: int, best: float) -> None:
-        state = {"identity": identity, "step": step, "best": best, "rng": torch.get_rng_state()}
+    def checkpoint(self, path: Path, identity: dict[str, Any], progress: tuple[int, float, float]) -> None:
+        state = {"identity": identity, "progress": progress, "rng": torch.get_rng_state()}
         state |= {"weights": self._weights, "optimiser": self._optimiser.state_dict()}
         torch.save(state, path.with_suffix(".part"))
-        os.replace(path.with_suffix(".part"), path)
+        path.with_suffix(".part").replace(path)
 
-    def resume(self, path: Path, identity: dict[str, Any]) -> tuple[int, float]:
+    def resume(self, path: Path, identity: dict[str, Any]) -> tuple[int, float, float]:
+        """The steps done, the best validation loss and the processor time spent."""
         if not path.exists():
-            return 0, float("inf")
+            return 0, float("inf"), 0
         state = torch.load(path, map_location="cpu", weights_only=True)
         if changed := [key for key in identity if state["identity"].get(key) != identity[key]]:
             raise InputError(f"{path} is from a run with another {', '.join(changed)}; choose a new --output")
         self._model.load_state_dict(state["weights"], strict=False)
         self._optimiser.load_state_dict(state["optimiser"])
         torch.set_rng_state(state["rng"])
-        return state["step"], state["best"]
+        step, best, spent = state["progress"]
+        return step, best, spent
 
     def publish(self, folder: Path, result: dict[str, Any]) -> None:
         folder.mkdir(exist_ok=True)
@@ -164,15 +185,29 @@ class _Trainer:
         if recipe.rank:
             weights = {name: weight.half().cpu() for name, weight in get_peft_model_state_dict(self._model).items()}
             save_file(weights, folder / "adapter_model.part")
-            os.replace(folder / "adapter_model.part", folder / "adapter_model.safetensors")
+            (folder / "adapter_model.part").replace(folder / ADAPTER_WEIGHTS)
+            if self._added:
+                save_file(self._added, folder / ADDED_TOKENS)
             config = {"peft_type": "LORA", "base_model_name_or_path": recipe.base, "revision": recipe.revision}
             config |= {"r": recipe.rank, "lora_alpha": 2 * recipe.rank, "target_modules": _LORA_LAYERS}  # type: ignore[dict-item]
-            (folder / "adapter_config.json").write_text(json.dumps(config, indent=2) + "\n")
+            (folder / ADAPTER_CONFIG).write_text(json.dumps(config, indent=2) + "\n")
         else:
             self._model.save_pretrained(folder)
             self._tokenizer.save_pretrained(folder)
-        card = {"representation": REPRESENTATION, **asdict(recipe), **result}
-        (folder / "training.json").write_text(json.dumps(card, indent=2) + "\n")
+        card = asdict(recipe.input) | {key: value for key, value in asdict(recipe).items() if key != "input"} | result
+        (folder / TRAINING_CARD).write_text(json.dumps(card, indent=2) + "\n")
+
+
+def _add_tokens(model: Any, tokenizer: Any, tags: Sequence[str]) -> dict[str, Any]:
+    """Each new token starts as the mean of the words in its name."""
+    table = model.get_input_embeddings().weight.data
+    names = {tag: " " + tag.strip("<>").replace("_", " ").lower() for tag in tags if tag not in tokenizer.get_vocab()}
+    added = {tag: table[tokenizer.encode(name, add_special_tokens=False)].mean(dim=0) for tag, name in names.items()}
+    if added:
+        tokenizer.add_tokens([AddedToken(tag, lstrip=True, normalized=False, special=True) for tag in added], True)
+        table = model.resize_token_embeddings(len(tokenizer), mean_resizing=False).weight.data
+        table[len(table) - len(added) :] = torch.stack(list(added.values()))
+    return added
 
 
 def _device(name: str) -> torch.device:
@@ -188,20 +223,15 @@ def _has_bfloat16(device: torch.device) -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
-def _schedule(examples: list[Encoded], recipe: Recipe) -> list[list[Encoded]]:
-    """Every batch of the run, in a seeded order. Examples of like length share a batch, to save on padding."""
-    rng, batches = Random(recipe.seed), list[list[Encoded]]()
+def _schedule(examples: list[Encoded], recipe: Recipe) -> list[Sequence[Encoded]]:
+    """Every batch of the run, in a seeded order."""
+    rng, batches = Random(recipe.seed), list[Sequence[Encoded]]()
     steps = max(1, round(recipe.epochs * len(examples) / recipe.batch_size))
+    steps = min(steps, recipe.max_steps or steps)
     while len(batches) < steps:
-        shuffled = rng.sample(examples, len(examples))
-        epoch = [
-            batch
-            for bucket in _batched(shuffled, _BUCKET * recipe.batch_size)
-            for batch in _batched(sorted(bucket, key=lambda pair: len(pair[0]) + len(pair[1])), recipe.batch_size)
-        ]
-        batches += rng.sample(epoch, len(epoch))
+        batches += shuffled_batches(examples, recipe.batch_size, _length, rng)
     return batches[:steps]
 
 
-def _batched(examples: list[Encoded], size: int) -> list[list[Encoded]]:
-    return [examples[start : start + size] for start in range(0, len(examples), size)]
+def _length(example: Encoded) -> int:
+    return len(example[0]) + len(example[1])

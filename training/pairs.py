@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import gzip
 import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from monitor.errors import InputError
-from monitor.text.normalise import normalise_body, normalise_headline
+from monitor.intake.validate import parse_revision
+from monitor.messages import Revision
 from monitor.text.words import fold, text_stems, tokenize
+from training.files import read_lines
 
 LEAD_WORDS = 60
 
@@ -25,6 +27,8 @@ class Pair:
     old_body: str
     new_headline: str
     new_body: str
+    passed: bool | None = None
+    """Whether the classifier passed it, where `corpus` has said."""
 
     @property
     def updated(self) -> bool:
@@ -65,15 +69,16 @@ def led_stories(stories: Iterable[Story]) -> list[Story]:
 def read_pairs(path: Path) -> list[Pair]:
     """Every two consecutive versions of an article whose wording differs."""
     histories = defaultdict(list)
-    for record in _records(path):
-        histories[record["article_id"]].append(record)
+    for revision, fields in _revisions(path):
+        histories[revision.article_id].append((revision, fields.get("passed")))
     pairs = []
     for history in histories.values():
-        history.sort(key=lambda record: record["version"])
-        texts = [(normalise_headline(record["headline"]), normalise_body(record["body"])) for record in history]
-        for old, new in itertools.pairwise(texts):
-            if all(old + new) and tokenize(fold(old[1])) != tokenize(fold(new[1])):
-                pairs.append(Pair(history[0].get("source") or "", *old, *new))
+        history.sort(key=lambda item: item[0].version or 0)
+        for (old, _), (new, passed) in itertools.pairwise(history):
+            if old.headline and old.body and new.body and tokenize(fold(old.body)) != tokenize(fold(new.body)):
+                pairs.append(
+                    Pair(old.source or "", old.headline, old.body, new.headline or old.headline, new.body, passed)
+                )
     return pairs
 
 
@@ -91,11 +96,18 @@ def read_split(data: Path, split: str) -> list[Pair]:
 
 def read_stories(path: Path) -> list[Story]:
     return [
-        Story(r["source"], r["revised_at"][:10], normalise_headline(r["headline"]), normalise_body(r["body"]))
-        for r in _records(path)
+        Story(r.source or "", f"{r.revised_at or date.min:%F}".zfill(10), r.headline, r.body)
+        for r, _ in _revisions(path)
+        if r.headline and r.body
     ]
 
 
-def _records(path: Path) -> Iterator[dict[str, Any]]:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
-        yield from map(json.loads, lines)
+def _revisions(path: Path) -> Iterator[tuple[Revision, dict[str, Any]]]:
+    """Training reads JSON Lines in our own fields; `corpus` makes them from anything else."""
+    for number, line in enumerate(read_lines(path), start=1):
+        try:
+            if line.strip():
+                fields = json.loads(line)
+                yield parse_revision(fields if "article_id" in fields else {"article_id": number, **fields}), fields
+        except (ValueError, TypeError, AttributeError, InputError) as error:
+            raise InputError(f"{path}, line {number}: {error}; `headline-monitor corpus` reads other formats") from None

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from monitor.cli import kafka, local, models, operations
+from monitor.cli import kafka, local, models, operations, research
 from monitor.errors import MonitorError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _commands in (local, kafka, operations, models):
+for _commands in (local, kafka, operations, models, research):
     app.add_typer(_commands.app)
 
 

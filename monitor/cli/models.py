@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 from typer import Option
@@ -16,11 +17,15 @@ app = typer.Typer()
 train = typer.Typer(help="Train a model on revision histories.", no_args_is_help=True)
 app.add_typer(train, name="train")
 
-BASE, BASE_REVISION = "facebook/bart-base", "aadd2ab0ae0c8268c7c9693540e9904811f36177"
 DATA = Path("../shared/data")
 
 Data = Annotated[Path, Option(help="A folder of NAME-train and NAME-valid histories; see docs/models.md.")]
 Made = Annotated[int, Option(min=0, help="Made-up revisions of each kind, from headlines-train; 0 for none.")]
+Minutes = Annotated[float | None, Option(min=0.001, help="Stop after this much processor time.")]
+# Spelled out, since importing them would slow every command's start.
+PaperInput = Literal["h1", "b2", "h1+b2", "h1+b2+b1", "h1+edits", "h1+changes"]
+Representation = Literal["lead-changes", PaperInput]
+Selection = Literal["grounded", "filtered", "positive", "all"]
 Revision = Annotated[str | None, Option(help="The base checkpoint's revision on the hub.")]
 
 
@@ -78,29 +83,81 @@ def classifier(
 def bart(
     data: Data = DATA,
     output: Annotated[Path, Option(help="The run's folder. The same command resumes from it.")] = Path("build/bart"),
-    base: Annotated[str, Option(help="Any BART checkpoint: a folder or a hub name.")] = BASE,
+    preset: Annotated[
+        Literal["ours", "paper"], Option(help="The defaults for the flags below; see docs/models.md.")
+    ] = "ours",
+    base: Annotated[str | None, Option(help="Any BART checkpoint: a folder or a hub name.")] = None,
     revision: Revision = None,
-    rank: Annotated[int, Option(min=1, help="The LoRA adapter's rank.")] = 16,
+    representation: Annotated[Representation | None, Option("--input", help="What the model reads.")] = None,
+    treebank: Annotated[bool | None, Option(help="Penn Treebank tokens in lower case.")] = None,
+    max_tokens: Annotated[int | None, Option(min=8, max=1024)] = None,
+    pairs: Annotated[Selection | None, Option(help="Which pairs to learn from.")] = None,
+    rank: Annotated[int | None, Option(min=1, help="The LoRA adapter's rank.")] = None,
     full: Annotated[bool, Option("--full", help="Train every weight, with no adapter.")] = False,
-    learning_rate: Annotated[float | None, Option(min=0, help="[default: 6e-4, or 3e-5 with --full]")] = None,
-    batch_size: Annotated[int, Option(min=1)] = 16,
-    epochs: Annotated[float, Option(min=0)] = 1.5,
+    learning_rate: Annotated[float | None, Option(min=0, help="[default: 6e-4, or 5e-5 in full]")] = None,
+    batch_size: Annotated[int | None, Option(min=1)] = None,
+    epochs: Annotated[float | None, Option(min=0)] = None,
+    max_steps: Annotated[int | None, Option(min=1)] = None,
+    minutes: Minutes = None,
     made: Made = 350,
     checkpoint_every: Annotated[int, Option(min=1, metavar="STEPS")] = 100,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     seed: int = 0,
 ) -> None:
     """Fine-tune BART to update headlines."""
-    if not all(map(find_spec, ("torch", "transformers", "peft"))):
-        raise ModelError("training BART needs the train extra: run `make install-train`")
-    from training.bart import Recipe, train_bart
+    require("train")
+    from training.bart import train_bart
     from training.examples import load_examples
+    from training.presets import PRESETS
 
-    revision = revision or (BASE_REVISION if base == BASE else None)
-    base = str(Path(base).resolve()) if Path(base).is_dir() else base
-    rate = learning_rate or (3e-5 if full else 6e-4)
-    recipe = Recipe(base, revision, 0 if full else rank, rate, batch_size, epochs, seed)
-    examples, valid = load_examples(data, made, seed)
+    recipe, selection = PRESETS[preset]
+    if base:
+        recipe = replace(
+            recipe,
+            base=str(Path(base).resolve()) if Path(base).is_dir() else base,
+            revision=recipe.revision if base == recipe.base else None,
+        )
+    if full or rank:
+        recipe = replace(recipe, rank=0 if full else rank or 0, learning_rate=5e-5 if full else 6e-4)
+    reads = replace(recipe.input, **_given(representation=representation, treebank=treebank, max_tokens=max_tokens))
+    flags = _given(revision=revision, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
+    recipe = replace(recipe, input=reads, max_steps=max_steps, minutes=minutes, seed=seed, **flags)
+    examples, valid = load_examples(data, reads, pairs or selection, made, seed)
     typer.echo(f"{len(examples):,} training and {len(valid):,} validation examples")
     loss = train_bart(recipe, examples, valid, output, device=device, checkpoint_every=checkpoint_every)
     typer.echo(f"Wrote {output / 'best'}, with a validation loss of {loss:.4f}. Use it with --model.")
+
+
+@train.command()
+def pointer(
+    data: Data = DATA,
+    output: Annotated[Path, Option(help="The folder to write.")] = Path("build/pointer"),
+    representation: Annotated[PaperInput, Option("--input", help="What the network reads.")] = "h1+changes",
+    pairs: Annotated[Selection, Option(help="Which pairs to learn from.")] = "positive",
+    glove: Annotated[Path | None, Option(help="Word vectors to start from, such as glove.6B.300d.txt.")] = None,
+    max_tokens: Annotated[int, Option(min=8, help="Of each body.")] = 256,
+    epochs: Annotated[int, Option(min=1)] = 100,
+    minutes: Minutes = None,
+    seed: int = 0,
+) -> None:
+    """Train the paper's pointer network."""
+    require("train")
+    from monitor.generator.representations import InputFormat
+    from training.examples import select
+    from training.pairs import read_split
+    from training.pointer import PointerRecipe, train_pointer
+
+    recipe = PointerRecipe(InputFormat(representation, True, max_tokens), epochs=epochs, minutes=minutes, seed=seed)
+    training, valid = (select(read_split(data, split), pairs) for split in ("train", "valid"))
+    loss = train_pointer(recipe, training, valid, output, glove, typer.echo)
+    typer.echo(f"Wrote {output}, with a validation loss of {loss:.4f}. Use it with --generator pointer --model.")
+
+
+def require(extra: Literal["train", "research"]) -> None:
+    modules = ("torch", "transformers", "peft") if extra == "train" else ("matplotlib", "statsmodels")
+    if not all(map(find_spec, modules)):
+        raise ModelError(f"this needs the {extra} extra: run `make install-train`")
+
+
+def _given(**flags: Any) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}

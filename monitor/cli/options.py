@@ -22,7 +22,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON Lines, as in a pipe.")]
 Threshold = Annotated[float | None, Option(help="The score from which a headline is stale; 0 flags every change.")]
 Classifier = Annotated[Path | None, Option(help="A file from `train classifier`, in place of the shipped one.")]
 Generator = Annotated[
-    str | None, Option(metavar="auto|bart|hmm|substitution|lead|copy", help="What writes the proposals.")
+    str | None, Option(metavar="auto|bart|hmm|pointer|substitution|lead|copy", help="What writes the proposals.")
 ]
 Model = Annotated[Path | None, Option(help="A folder from `export` or `train bart`, in place of the shipped model.")]
 Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where the model runs.")]

@@ -15,7 +15,7 @@ from monitor.text.marking import Run, mark_change
 class Printer:
     def __init__(self, *, as_json: bool) -> None:
         self._as_json = as_json
-        self._console = Console(highlight=False, markup=False, emoji=False)
+        self._console = Console(highlight=False, width=None if sys.stdout.isatty() else 200, markup=False, emoji=False)
 
     @classmethod
     def for_output(cls, json_flag: bool) -> Printer:

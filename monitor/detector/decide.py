@@ -49,6 +49,10 @@ class Detector:
         state, job = _close(state, event.article_id, "resolved", "The story has gone quiet.", now)
         return Step(state, job=job, expired=True)
 
+    def score(self, headline: str, old_body: str, new_body: str, source: str | None = None) -> float:
+        """For one pair, outside any history."""
+        return self._weigh(ArticleState(headline=headline, source=source), old_body, new_body).score
+
     def _revise(self, state: ArticleState, revision: Revision, now: datetime) -> Step:
         is_held = revision.is_held(now)
         # An unpublished version does not make a published one late: readers see the published one.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from export.build import cached_export
 from export.checkpoint import ADAPTER_CONFIG, Checkpoint, ExportError
@@ -11,12 +12,13 @@ from export.manifest import MANIFEST
 from export.runtime import OnnxBart, check_device
 from monitor.errors import ModelError
 from monitor.generator.brief import Brief, Candidate
-from monitor.generator.decoding import beam_search, greedy
-from monitor.generator.prompt import MAX_INPUT_TOKENS, REPRESENTATION, build_prompt
+from monitor.generator.decoding import Hypothesis, beam_search, greedy
+from monitor.generator.representations import REPRESENTATIONS, InputFormat, Representation
 from monitor.text.language import is_english
-from monitor.text.normalise import plain_punctuation
 
 SHIPPED_ADAPTER = Path(__file__).parents[1] / "models" / "bart-adapter"
+
+_CHARACTERS_PER_TOKEN = 20
 
 
 def load_bart(folder: Path | None, cache: Path, device: str, threads: int) -> OnnxBart:
@@ -32,30 +34,47 @@ def load_bart(folder: Path | None, cache: Path, device: str, threads: int) -> On
         model = OnnxBart(exported, device, threads)
     except ExportError as error:
         raise ModelError(str(error)) from error
-    if model.manifest.representation not in (REPRESENTATION, None):
+    if model.manifest.representation not in (*REPRESENTATIONS, None):
         raise ModelError(f"{folder} reads the input {model.manifest.representation}, which this release cannot build")
     return model
 
 
+def input_format(model: OnnxBart) -> InputFormat:
+    """A checkpoint that was not trained here is given the default."""
+    manifest = model.manifest
+    return InputFormat(
+        cast(Representation, manifest.representation or "lead-changes"), manifest.treebank, manifest.max_tokens
+    )
+
+
 class BartGenerator:
-    def __init__(self, model: OnnxBart, beams: int) -> None:
-        self.model, self._beams = model, beams
+    def __init__(self, model: OnnxBart, beams: int, *, by_mean: bool = False) -> None:
+        """`by_mean` puts hypotheses in order of their mean log-probability, as the paper's decoder does."""
+        self.model, self._beams, self._by_mean, self._input = model, beams, by_mean, input_format(model)
 
     def write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
         english = [brief for brief in briefs if is_english(brief.change.new)]
         written = dict(zip(english, self._write(english), strict=True)) if english else {}
         return [written.get(brief, []) for brief in briefs]
 
+    def prompt(self, brief: Brief) -> list[int]:
+        text = self._input.prompt(brief.headline.text, brief.change, [swap.new_sentence for swap in brief.swaps])
+        ids = self.model.tokenizer.encode(text[: _CHARACTERS_PER_TOKEN * self._input.max_tokens]).ids
+        return [*ids[:-1][: self._input.max_tokens - 1], ids[-1]]
+
     def _write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
-        tokenizer = self.model.tokenizer
-        texts = (build_prompt(b.headline.text, b.change, [swap.new_sentence for swap in b.swaps]) for b in briefs)
-        prompts = [
-            [*ids[:-1][: MAX_INPUT_TOKENS - 1], ids[-1]] for ids in (tokenizer.encode(text).ids for text in texts)
-        ]
+        tokenizer, prompts = self.model.tokenizer, [self.prompt(brief) for brief in briefs]
         source = self.model.encode(prompts)
         if self._beams == 1:
             found = [[hypothesis] for hypothesis in greedy(self.model, source, [prompt[1:] for prompt in prompts])]
         else:
-            headlines = [tokenizer.encode(plain_punctuation(brief.headline.text)).ids for brief in briefs]
+            headlines = [tokenizer.encode(self._input.target(brief.headline.text)).ids for brief in briefs]
             found = beam_search(self.model, source, self._beams, headlines)
-        return [[Candidate(tokenizer.decode(list(h.tokens)).strip(), "bart", h.log_prob) for h in hs] for hs in found]
+        if self._by_mean:
+            found = [sorted(group, key=lambda h: -h.log_prob / (len(h.tokens) + 1)) for group in found]
+        return [[self._candidate(h, brief) for h in group] for brief, group in zip(briefs, found, strict=True)]
+
+    def _candidate(self, hypothesis: Hypothesis, brief: Brief) -> Candidate:
+        written = self.model.tokenizer.decode(list(hypothesis.tokens))
+        text = self._input.headline(written, brief.headline.text, brief.change.new_body)
+        return Candidate(text, "bart", hypothesis.log_prob)

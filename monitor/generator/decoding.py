@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from export.runtime import Floats, OnnxBart
-from monitor.generator.prompt import MAX_OUTPUT_TOKENS
+
+MAX_OUTPUT_TOKENS = 48
 
 _DRAFT = 8
 
@@ -87,7 +88,7 @@ def beam_search(
         log_probs = model.decode(cache, tokens)[:, :, -1]
         going, parents = [], []
         for row, article in enumerate(active):
-            ranked = _extend(live[article], log_probs[row], beams, exempt[article])
+            ranked = extend(live[article], log_probs[row], beams, exempt[article])
             done[article] += [Hypothesis(h.tokens[:-1], h.log_prob) for _, h in ranked[:beams] if h.tokens[-1] == end]
             done[article] = sorted(done[article], key=lambda h: -h.log_prob)[:beams]
             chosen = [(parent, h) for parent, h in ranked if h.tokens[-1] != end][:beams]
@@ -104,7 +105,7 @@ def beam_search(
     return done
 
 
-def _extend(
+def extend(
     live: Sequence[Hypothesis], log_probs: Floats, beams: int, exempt: set[tuple[int, int]]
 ) -> list[tuple[int, Hypothesis]]:
     """The best 2 × `beams` continuations, so that `beams` remain even if every hypothesis also ends here."""

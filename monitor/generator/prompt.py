@@ -1,4 +1,4 @@
-"""The text that BART reads. Training and serving both build it here."""
+"""The `lead-changes` input, which the shipped model reads. Training and serving both build it here."""
 
 from __future__ import annotations
 
@@ -8,12 +8,6 @@ from monitor.text.diff import Change, diff_tokens
 from monitor.text.normalise import plain_punctuation
 from monitor.text.sentences import Sentence
 from monitor.text.words import stem, text_stems
-
-REPRESENTATION = "lead-changes"
-"""Recorded in an adapter and in an exported model, so that neither is fed an input that it never saw."""
-
-MAX_INPUT_TOKENS = 192
-MAX_OUTPUT_TOKENS = 48
 
 _LEAD_WORDS = 60
 _ENOUGH_WORDS = 38

@@ -1,0 +1,1 @@
+"""A made-up news day, and the command that plays it."""

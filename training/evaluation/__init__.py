@@ -1,0 +1,1 @@
+"""Score models, and reproduce the papers' tables and figures."""

@@ -1,0 +1,111 @@
+"""The models behind the paper's tables. Each is trained and decoded once, and kept, so a table can be resumed."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from monitor.errors import InputError
+from monitor.generator.brief import Brief, Generator
+from monitor.generator.representations import InputFormat, Representation
+from monitor.messages import digest
+from training.batches import batched
+from training.examples import Selection, paper_examples, select
+from training.pairs import Pair, read_pairs, read_split, split_files
+
+BEAMS = 20
+_VALID_PAIRS = 160
+
+
+class Row(NamedTuple):
+    model: Literal["pointer", "bart"]
+    representation: Representation
+    pairs: Selection = "filtered"
+
+    @property
+    def name(self) -> str:
+        return "-".join(self)
+
+
+@dataclass(frozen=True)
+class Runs:
+    data: Path
+    folder: Path
+    test_file: Path | None
+    base: str
+    revision: str | None
+    minutes: float
+    max_tokens: int
+    report: Callable[[str], None]
+
+    @cached_property
+    def test(self) -> list[Pair]:
+        files = [self.test_file] if self.test_file else split_files(self.data, "test")
+        pairs = [pair for path in files for pair in read_pairs(path)]
+        if not any(pair.updated and pair.passed for pair in pairs):
+            raise InputError(f"{files[0]} has no filtered positive; make the data with `headline-monitor corpus`")
+        return pairs
+
+    def input_of(self, row: Row) -> InputFormat:
+        return InputFormat(row.representation, treebank=row.model == "pointer", max_tokens=self.max_tokens)
+
+    def model(self, row: Row) -> Path:
+        folder, done = self.folder / row.name, self.folder / row.name / "budget.json"
+        budget = {"minutes": self.minutes, "max_tokens": self.max_tokens, "base": self.base}
+        if not done.exists():
+            self.report(f"Training {row.name}")
+            self._train(row, folder)
+            done.write_text(json.dumps(budget))
+        elif json.loads(done.read_text()) != budget:
+            raise InputError(f"{folder} was trained with {done.read_text()}; choose another --runs")
+        return folder / "best"
+
+    def predictions(self, row: Row, pairs: Sequence[Pair]) -> list[str]:
+        """The model's own first choice: no guard, and copying is allowed."""
+        model, path = self.model(row), self.folder / row.name / "predictions.json"
+        known: dict[str, str] = json.loads(path.read_text()) if path.exists() else {}
+        keys = [digest(pair.old_headline, pair.old_body, pair.new_body) for pair in pairs]
+        if missing := [(key, pair) for key, pair in zip(keys, pairs, strict=True) if key not in known]:
+            self.report(f"Decoding {len(missing):,} pairs with {row.name}")
+            with tempfile.TemporaryDirectory() as cache:
+                generator = _generator(row, model, Path(cache))
+                for batch in batched(missing, 2):
+                    written = generator.write([Brief(p.old_headline, p.old_body, p.new_body) for _, p in batch])
+                    for (key, pair), candidates in zip(batch, written, strict=True):
+                        known[key] = candidates[0].text if candidates else pair.old_headline
+                    path.with_suffix(".part").write_text(json.dumps(known))
+                    path.with_suffix(".part").replace(path)
+        return [known[key] for key in keys]
+
+    @cached_property
+    def _splits(self) -> tuple[list[Pair], list[Pair]]:
+        return read_split(self.data, "train"), read_split(self.data, "valid")
+
+    def _train(self, row: Row, folder: Path) -> None:
+        from training.bart import Recipe, train_bart
+        from training.pointer import PointerRecipe, train_pointer
+
+        train, valid = (select(pairs, row.pairs) for pairs in self._splits)
+        input_format = self.input_of(row)
+        if row.model == "pointer":
+            train_pointer(
+                PointerRecipe(input_format, minutes=self.minutes), train, valid, folder / "best", None, self.report
+            )
+        else:
+            recipe = Recipe(self.base, self.revision, input_format, epochs=5, minutes=self.minutes)
+            valid = valid[:: 1 + len(valid) // _VALID_PAIRS]
+            train_bart(recipe, paper_examples(train, input_format), paper_examples(valid, input_format), folder)
+
+
+def _generator(row: Row, model: Path, cache: Path) -> Generator:
+    from monitor.generator.bart import BartGenerator, load_bart
+    from monitor.generator.pointer import Pointer
+
+    if row.model == "pointer":
+        return Pointer(model, BEAMS)
+    return BartGenerator(load_bart(model, cache, "auto", 0), BEAMS, by_mean=True)

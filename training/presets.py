@@ -1,0 +1,26 @@
+"""The two recipes that `train bart --preset` starts from, each with the pairs that it learns from."""
+
+from __future__ import annotations
+
+from monitor.generator.representations import InputFormat
+from training.bart import Recipe
+from training.examples import Selection
+
+PRESETS: dict[str, tuple[Recipe, Selection]] = {
+    "ours": (Recipe("facebook/bart-base", "aadd2ab0ae0c8268c7c9693540e9904811f36177"), "grounded"),
+    # The paper gives no learning rate; this is the default of the library that it used.
+    "paper": (
+        Recipe(
+            "facebook/bart-large-cnn",
+            None,
+            InputFormat("h1+changes", treebank=True, max_tokens=1024),
+            rank=0,
+            learning_rate=5e-5,
+            batch_size=8,
+            epochs=5,
+            warm_up_steps=50,
+            beams=20,
+        ),
+        "filtered",
+    ),
+}
