@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from monitor.generator.brief import Generator
     from monitor.generator.propose import Proposer
 
+_BEAMS = 6
+
 
 def build_detector(settings: Settings) -> Detector:
     from monitor.detector.classifier import Classifier
@@ -33,9 +35,17 @@ def build_proposer(settings: Settings) -> Proposer:
         from monitor.generator.bart import BartGenerator, load_bart
 
         model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads)
-        generators.append(BartGenerator(model, settings.beams))
+        generators.append(BartGenerator(model, settings.beams or model.manifest.beams or _BEAMS))
         model_name, device = model.manifest.name, model.device
         metrics.MODEL.labels(model_name, model.device).set(1)
+    if name in ("auto", "hmm"):
+        from monitor.generator.hmm.model import Hmm
+
+        generators.append(Hmm.load(settings.hmm))
+    if name == "pointer":
+        from monitor.generator.pointer import Pointer
+
+        generators.append(Pointer(settings.model, settings.beams or _BEAMS))
     for rule in (rules.substitution, rules.lead, rules.copy):
         if name == rule.__name__ or (name == "auto" and rule is rules.substitution):
             generators.append(rules.Rule(rule))

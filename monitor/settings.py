@@ -49,8 +49,9 @@ class Settings(BaseSettings):
 
     generator: GeneratorName = "auto"
     model: Path | None = None
+    hmm: Path | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    beams: int = Field(6, ge=1, le=64)
+    beams: int | None = Field(None, ge=1, le=64)
     batch_size: int = Field(8, ge=1, le=256)
     threads: int = Field(0, ge=0)
     max_headline_length: int = Field(160, ge=20)

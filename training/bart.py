@@ -100,7 +100,7 @@ class _Trainer:
             model: Any = BartForConditionalGeneration.from_pretrained(recipe.base, revision=recipe.revision)
         except OSError as error:
             raise ModelError(f"cannot load the checkpoint {recipe.base}: {error}") from error
-        self._words, self._added = model.config.vocab_size, _add_tokens(model, self._tokenizer, recipe.input.tags)
+        self._words, self._added = model.config.vocab_size, add_tokens(model, self._tokenizer, recipe.input.tags)
         if recipe.rank:
             model = get_peft_model(
                 model, LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=_LORA_LAYERS)
@@ -183,7 +183,8 @@ class _Trainer:
         folder.mkdir(exist_ok=True)
         recipe = self._recipe
         if recipe.rank:
-            weights = {name: weight.half().cpu() for name, weight in get_peft_model_state_dict(self._model).items()}
+            trained = get_peft_model_state_dict(self._model, save_embedding_layers=False)
+            weights = {name: weight.half().cpu() for name, weight in trained.items()}
             save_file(weights, folder / "adapter_model.part")
             (folder / "adapter_model.part").replace(folder / ADAPTER_WEIGHTS)
             if self._added:
@@ -198,7 +199,7 @@ class _Trainer:
         (folder / TRAINING_CARD).write_text(json.dumps(card, indent=2) + "\n")
 
 
-def _add_tokens(model: Any, tokenizer: Any, tags: Sequence[str]) -> dict[str, Any]:
+def add_tokens(model: Any, tokenizer: Any, tags: Sequence[str]) -> dict[str, Any]:
     """Each new token starts as the mean of the words in its name."""
     table = model.get_input_embeddings().weight.data
     names = {tag: " " + tag.strip("<>").replace("_", " ").lower() for tag in tags if tag not in tokenizer.get_vocab()}

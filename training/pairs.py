@@ -94,12 +94,16 @@ def read_split(data: Path, split: str) -> list[Pair]:
     return [pair for path in split_files(data, split) for pair in read_pairs(path)]
 
 
-def read_stories(path: Path) -> list[Story]:
-    return [
-        Story(r.source or "", f"{r.revised_at or date.min:%F}".zfill(10), r.headline, r.body)
-        for r, _ in _revisions(path)
+def read_stories(path: Path, *, last_only: bool = False) -> list[Story]:
+    """With `last_only`, an article counts once. In a corpus its id has the pair's number after a #."""
+    stories = {
+        r.article_id.partition("#")[0] if last_only else number: Story(
+            r.source or "", (r.revised_at.date() if r.revised_at else date.min).isoformat(), r.headline, r.body
+        )
+        for number, (r, _) in enumerate(_revisions(path))
         if r.headline and r.body
-    ]
+    }
+    return list(stories.values())
 
 
 def _revisions(path: Path) -> Iterator[tuple[Revision, dict[str, Any]]]:

@@ -153,6 +153,27 @@ def pointer(
     typer.echo(f"Wrote {output}, with a validation loss of {loss:.4f}. Use it with --generator pointer --model.")
 
 
+@train.command()
+def hmm(
+    data: Data = DATA,
+    output: Annotated[Path, Option(help="The file to write.")] = Path("build/hmm.npz"),
+    trigrams: Annotated[bool, Option(help="Model headlines by trigrams, which is several times slower.")] = False,
+    story_bigrams: Annotated[bool, Option(help="Model stories by bigrams.")] = False,
+    in_order: Annotated[bool, Option(help="Learn only from headlines whose words come in story order.")] = False,
+    variants: Annotated[
+        Literal["none", "uniform", "learned"], Option(help="How a word's forms are weighed.")
+    ] = "learned",
+) -> None:
+    """Train the HMM that writes a headline from a story's own words, and tune its penalties."""
+    from training.hmm import count_hmm, held_out_stories, training_stories, tune
+    from training.pairs import split_files
+
+    counted = count_hmm(training_stories(data), in_order=in_order, trigrams=trigrams, story_bigrams=story_bigrams)
+    model = tune(replace(counted, variants=variants), held_out_stories(split_files(data, "valid")))
+    model.save(output)
+    typer.echo(f"Wrote {output}, with {model.penalties}. Use it with the `hmm` setting.")
+
+
 def require(extra: Literal["train", "research"]) -> None:
     modules = ("torch", "transformers", "peft") if extra == "train" else ("matplotlib", "statsmodels")
     if not all(map(find_spec, modules)):

@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 from monitor.cli import options as o
-from monitor.cli.models import require
+from monitor.cli.models import DATA, require
 
 if TYPE_CHECKING:
     from training.evaluation.runs import Runs
@@ -90,6 +90,79 @@ def table(
     found = _runs(data, runs, test, minutes, base, needs_torch=number != "A.3")
     build = {"3": tables.generation_table, "A.5": tables.filtering_table, "A.6": tables.pipeline_table}.get(number)
     typer.echo(build(found, treebank_tokens if treebank else str.split) if build else tables.classifier_table(found))
+
+
+@evaluate.command()
+def hmm(data: Annotated[Path, Option(help="As for `train hmm`.")] = DATA, test: Test = None) -> None:
+    """Reproduce the HMM paper's ablation."""
+    from training.evaluation.hmm_table import hmm_table
+
+    typer.echo(hmm_table(data, test, partial(typer.echo, err=True)))
+
+
+@evaluate.command()
+def sheet(
+    output: Annotated[Path, typer.Argument(help="The CSV file to write. Give each rater a copy.")],
+    scheme: Annotated[
+        Literal["updates", "hmm"], Option(help="Five items on updates, or two on new headlines.")
+    ] = "updates",
+    examples: Annotated[int, Option(min=1)] = 200,
+    data: Corpus = CORPUS,
+    runs: RunsFolder = RUNS,
+    test: Test = None,
+    minutes: Budget = 8,
+    base: Base = None,
+    seed: int = 0,
+) -> None:
+    """Write a blind, shuffled sheet for people to rate, and beside it the key."""
+    from training.evaluation.rated_systems import rated_systems
+    from training.evaluation.ratings import write_sheet
+
+    found = _runs(data, runs, test, minutes, base, needs_torch=scheme == "updates")
+    key = write_sheet(*rated_systems(found, scheme, examples, seed), scheme, output, seed)
+    typer.echo(f"Wrote {output}. Keep {key} from the raters.")
+
+
+@evaluate.command()
+def ratings(
+    key: Annotated[Path, typer.Argument(help="The key that `evaluate sheet` wrote.")],
+    sheets: Annotated[list[Path], typer.Argument(help="The filled sheets, one for each rater.")],
+) -> None:
+    """Read filled sheets into mean ratings, ANOVA, Tukey's HSD and agreement."""
+    require("research")
+    from training.evaluation.ratings import rating_tables, read_ratings
+
+    typer.echo("\n".join(map(str, rating_tables(*read_ratings(key, sheets)))))
+
+
+@app.command()
+def analyze(
+    what: Annotated[
+        Literal["jaccard", "attention", "weights", "samples"],
+        typer.Argument(help="Figure 2; figures 3 and 4; appendix A.1; table A.7."),
+    ],
+    output: Annotated[Path, Option(help="The folder for the plots.")] = Path("build/analysis"),
+    data: Corpus = CORPUS,
+    runs: RunsFolder = RUNS,
+    test: Test = None,
+    minutes: Budget = 8,
+    base: Base = None,
+    classifier: Annotated[Path | None, Option(help="For weights.  [default: one with the paper's features]")] = None,
+) -> None:
+    """Reproduce an analysis of "Updated Headline Generation"."""
+    require("research")
+    from monitor.detector.classifier import Classifier
+    from training.evaluation import analysis
+    from training.evaluation.paper_tables import paper_classifier
+
+    found = _runs(data, runs, test, minutes, base, needs_torch=what in ("jaccard", "attention"))
+    if what == "weights":
+        model = Classifier.load(classifier) if classifier else paper_classifier(found)
+        typer.echo(analysis.classifier_weights(model, found.test, output))
+    elif what == "samples":
+        typer.echo(analysis.filter_samples(found.test, count=5, seed=0))
+    else:
+        typer.echo((analysis.jaccard_gain if what == "jaccard" else analysis.attention_by_span)(found, output))
 
 
 def _runs(data: Path, folder: Path, test: Path | None, minutes: float, base: str | None, *, needs_torch: bool) -> Runs:

@@ -22,3 +22,12 @@ def verb_forms(word: str) -> dict[str, str]:
     if not verbs:
         return {}
     return {tag: lemminflect.getInflection(verbs[0], tag)[0] for tag in ("VB", "VBZ", "VBD", "VBN", "VBG")}
+
+
+def noun_forms(word: str) -> list[str]:
+    """The singular and the plural; none if the word is no noun."""
+    import lemminflect
+
+    return [
+        lemminflect.getInflection(noun, tag)[0] for noun in lemmas(word).get("NOUN", ())[:1] for tag in ("NN", "NNS")
+    ]
