@@ -28,6 +28,7 @@ def configure_logging(level: int = logging.INFO) -> None:
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     handler = logging.StreamHandler()
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared))
+    handler.addFilter(_Unrepeated())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("monitor").setLevel(level)
     # Faust warns of each late timer and each topic that it was told not to create.
@@ -42,6 +43,21 @@ def configure_logging(level: int = logging.INFO) -> None:
         logger_factory=lambda *_: logging.getLogger("monitor"),
         wrapper_class=structlog.stdlib.BoundLogger,
     )
+
+
+class _Unrepeated(logging.Filter):
+    """While the broker is away, its client logs the same error thousands of times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._logged_at: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place = record.pathname, record.lineno
+        if record.name != "monitor" and record.created - self._logged_at.get(place, 0) < 10:
+            return False
+        self._logged_at[place] = record.created
+        return True
 
 
 def log_decision(decision: Decision) -> None:

@@ -3,6 +3,8 @@
 - Faust commits what was acked, and itself acks records that it skips in a rebalance. We commit from the ledger.
 - Its recovery resumes partitions, seeks, and then clears its queues, which drops records (upstream issue 596).
   The ledger sees any such hole, and `rewind` fetches it again.
+- A fetch that began before a rebalance returns records of the new assignment, changelog included, which Faust
+  then throws away. We put them back.
 - It reads aborted transactions unless it runs transactions of its own.
 - After a fatal group error it stays alive and idle, because it never asks aiokafka for errors.
 """
@@ -63,7 +65,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
             self.consumer._read_offset.pop(tp, None)  # type: ignore[attr-defined]
 
     async def _fetch_records(self, *args: Any, **kwargs: Any) -> Any:
+        generation = self.app.consumer_generation_id
         found = await super()._fetch_records(*args, **kwargs)
+        if generation != self.app.consumer_generation_id:
+            for tp, records in found.items():
+                self._ensure_consumer().seek(tp, records[0].offset)
+            return {}
         for tp, records in found.items():
             self.ledger.fetched(TP(*tp), [record.offset for record in records])
         return found

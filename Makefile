@@ -1,0 +1,57 @@
+PYTHON ?= $(firstword $(foreach name,python3.13 python3.12 python3.11 python3,$(shell command -v $(name))))
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+.PHONY: install install-dev install-train install-gpu demo test lint kafka chaos bench wheel schemas lock
+
+install: .venv/.main ## Create .venv with what the main job needs
+install-dev: .venv/.dev
+install-train: .venv/.train ## Add torch and transformers
+
+install-gpu: .venv/.main ## Swap onnxruntime for onnxruntime-gpu
+	$(BIN)/uv pip uninstall --quiet --python $(BIN)/python onnxruntime onnxruntime-gpu
+	$(INSTALL) 'onnxruntime-gpu[cuda,cudnn]'
+
+demo: .venv/.main ## Play a made-up news day onto the desk
+	$(BIN)/headline-monitor demo $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka: ## A real Kafka on 127.0.0.1:9092; needs Java 17 and Maven
+	$(PYTHON) -m scripts.local_kafka $(ARGS)
+
+chaos: .venv/.dev ## 20,000 revisions and 50 faults; ARGS=--help for other sizes
+	$(BIN)/python -m scripts.chaos $(ARGS)
+
+bench: .venv/.bench ## Time the monitor beside transformers and CTranslate2
+	$(BIN)/python -m benchmarks $(ARGS)
+
+wheel: .venv/.main
+	$(BIN)/uv build --quiet --wheel --out-dir build/dist
+
+schemas: .venv/.main
+	$(BIN)/python -m scripts.write_schemas
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; set PYTHON=")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/.main: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.%: pyproject.toml constraints.txt .venv/.main
+	$(INSTALL) --constraint constraints.txt --editable '.[$*]'
+	@touch $@

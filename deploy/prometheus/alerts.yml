@@ -1,0 +1,39 @@
+groups:
+  - name: headline-monitor
+    rules:
+      - alert: WorkerDown
+        expr: up{job="headline-monitor"} == 0
+        for: 2m
+        annotations: {summary: "A worker cannot be scraped. Read its log."}
+      - alert: NoDetector
+        expr: absent(headline_monitor_consumer_lag{topic=~".*events|jobs"})
+        for: 5m
+        annotations: {summary: "No detector is running, so no revision gets a decision."}
+      - alert: NoGenerator
+        expr: absent(headline_monitor_consumer_lag{topic=~".*jobs", role!="desk"})
+        for: 5m
+        annotations: {summary: "No generator is running, so no proposal gets out."}
+      - alert: FallingBehind
+        expr: sum by (topic) (headline_monitor_consumer_lag) > 500
+        for: 10m
+        annotations: {summary: "Records are piling up. Add workers for this topic."}
+      - alert: SlowProposals
+        expr: histogram_quantile(0.95, sum by (le) (rate(headline_monitor_proposal_latency_seconds_bucket[10m]))) > 60
+        for: 10m
+        annotations: {summary: "Proposals take over a minute. Add generators."}
+      - alert: DeadLetters
+        expr: sum(increase(headline_monitor_dead_letters_total[15m])) > 0
+        annotations: {summary: "Records are being rejected. Run headline-monitor dead-letters."}
+      - alert: ModelFailing
+        expr: sum(increase(headline_monitor_generator_failures_total[15m])) > 0
+        annotations: {summary: "The model fails on some jobs, which get a fallback's text or none."}
+      - alert: ChannelStuck
+        expr: >
+          headline_monitor_outbox_waiting > 0
+          and ignoring (result) increase(headline_monitor_deliveries_total{result="failed"}[15m]) > 0
+        for: 15m
+        annotations: {summary: "A channel refuses its messages. Run headline-monitor doctor --send-test."}
+      - alert: FeedSilent
+        expr: time() - headline_monitor_feed_last_success_timestamp_seconds > 900
+        for: 5m
+        annotations: {summary: "A feed has not been read for 15 minutes. Run headline-monitor doctor."}

@@ -1,0 +1,96 @@
+import itertools
+import os
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from monitor.database import Database
+from scripts.local_kafka import LocalKafka, why_not
+from tests.support.processes import Running, unavailable
+from tests.support.servers import Mailbox, Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+BROKER = os.environ.get("TEST_KAFKA_BROKER")
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def pytest_configure():
+    """The developer's own settings must not send a test's alerts anywhere."""
+    for name in [
+        name for name in os.environ if name.startswith("HEADLINE_MONITOR_") and not name.endswith("CACHE_DIR")
+    ]:
+        del os.environ[name]
+    os.environ["HEADLINE_MONITOR_CONFIG"] = os.devnull
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.exists():
+        pytest.skip("the sample data in ../shared is not part of the project")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    if BROKER:
+        yield BROKER
+        return
+    if reason := why_not():
+        unavailable(f"{reason}; or name a broker in TEST_KAFKA_BROKER")
+    kafka = LocalKafka(tmp_path_factory.mktemp("kafka"))
+    kafka.start()
+    yield kafka.address
+    kafka.stop()
+
+
+@pytest.fixture
+def on_kafka(broker):
+    """Settings for topics of this test's own."""
+    return {"broker": broker, "topic_prefix": f"t{uuid.uuid4().hex[:8]}-", "partitions": 3, "session_timeout": 6}
+
+
+@pytest.fixture
+def start(tmp_path):
+    started, numbers = [], itertools.count()
+
+    def start(*arguments, command=None, **given):
+        defaults = {"port": 0, "data_dir": tmp_path / "data", "generator": "substitution", "settle_seconds": 0}
+        log = tmp_path / f"process-{next(numbers)}.log"
+        started.append(Running(arguments, log, defaults | given, *[command] * bool(command)))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.stop()
+        print(running.log[-3000:])
+
+
+@pytest.fixture(params=["embedded", "kafka"])
+def either_runtime(request, start):
+    if request.param == "embedded":
+        return lambda **given: start("serve", **given).ready()
+    kafka = request.getfixturevalue("on_kafka")
+    return lambda **given: start("worker", "all", **kafka | given).ready()
+
+
+@pytest.fixture
+def site():
+    with closing(Site()) as site:
+        yield site
+
+
+@pytest.fixture
+def mailbox():
+    with closing(Mailbox()) as mailbox:
+        yield mailbox
+
+
+@pytest.fixture
+def database(tmp_path):
+    with Database(tmp_path / "test.sqlite3") as database:
+        yield database

@@ -1,0 +1,104 @@
+"""Run the real command, as a user would."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import httpx
+import pytest
+
+COMMAND = [sys.executable, "-m", "monitor"]
+
+
+def variables(settings):
+    return os.environ | {f"HEADLINE_MONITOR_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def run(*arguments, input=None, cwd=None, **settings):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, input=input, capture_output=True, text=True, env=variables(settings), cwd=cwd)
+
+
+def succeed(*arguments, **options):
+    result = run(*arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def json_lines(items):
+    return "".join(json.dumps(item) + "\n" for item in items)
+
+
+def parsed(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def eventually(check, seconds=90):
+    """The first truthy value of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (found := check()):
+        assert time.monotonic() < deadline, f"still {found!r} after {seconds} s"
+        time.sleep(0.1)
+    return found
+
+
+def unavailable(reason):
+    """What a machine lacks is a skip, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+class Running:
+    """`serve` or a worker, on a port of its own."""
+
+    def __init__(self, arguments, log, settings, command=COMMAND):
+        self._command, self.log_path, self.settings = [*command, *map(str, arguments)], log, settings
+        self.start()
+
+    def start(self):
+        self.log_path.write_text("")
+        with self.log_path.open("ab") as log:
+            self.process = subprocess.Popen(self._command, stderr=log, stdout=log, env=variables(self.settings))
+        return self
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    @property
+    def url(self):
+        def address():
+            assert self.process.poll() is None, self.log
+            return next(
+                (json.loads(line)["address"] for line in self.log.split("\n")[:-1] if '"listening"' in line), None
+            )
+
+        return eventually(address)
+
+    def ready(self):
+        eventually(lambda: self.get("/readyz").is_success)
+        return self
+
+    def get(self, path, **options):
+        return httpx.get(self.url + path, timeout=60, **options)
+
+    def post(self, path, json=None, **options):
+        return httpx.post(self.url + path, json=json, timeout=60, **options)
+
+    def submit(self, *revisions):
+        response = self.post("/v1/revisions", list(revisions))
+        assert response.status_code == 202, response.text
+
+    def proposals(self, **filters):
+        return self.get("/v1/proposals", params=filters).json()
+
+    def timeline(self, article_id):
+        return [
+            entry["outcome"] for entry in reversed(self.get("/v1/timeline", params={"article_id": article_id}).json())
+        ]
+
+    def stop(self, how=signal.SIGKILL):
+        self.process.send_signal(how)
+        return self.process.wait(40)
