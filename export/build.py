@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,41 +16,50 @@ from rich.progress import Progress
 from tokenizers import AddedToken, Tokenizer
 
 from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Checkpoint, ExportError, read_json
-from export.manifest import FORMAT, MANIFEST, Manifest
+from export.manifest import FORMAT, MANIFEST, Manifest, Precision
 
 # BART's first two position embeddings are never used.
 _POSITION_OFFSET = 2
 
 
-def export_model(checkpoint: Checkpoint, output: Path, check: Callable[[Path], object] | None = None) -> None:
+@dataclass(frozen=True)
+class Target:
+    precision: Precision = "float32"
+    shortlist: int | None = None
+    """How many common tokens to score beside the article's own. None scores the whole vocabulary."""
+
+
+def export_model(
+    checkpoint: Checkpoint, output: Path, target: Target, check: Callable[[Path], object] | None = None
+) -> None:
     """Export into `output`, which appears only once it is complete and `check` has passed."""
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
         raise ExportError(f"{output} already exists; choose a new folder")
     source = checkpoint.folder()
-    partial = output.with_name(f".{output.name}.partial")
+    unfinished = output.with_name(f".{output.name}.partial")
     try:
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
-        _write(checkpoint, source, partial)
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        _write(checkpoint, source, unfinished, target)
         if check:
-            check(partial)
-        partial.replace(output)
+            check(unfinished)
+        unfinished.replace(output)
     except OSError as error:
         raise ExportError(f"cannot write the model to {output}: {error}") from error
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def cached_export(checkpoint: Checkpoint, cache: Path) -> Path:
+def cached_export(checkpoint: Checkpoint, cache: Path, target: Target) -> Path:
     """The checkpoint's export in `cache`. Of several processes that ask at once, one builds and the others wait."""
-    folder = cache / f"{_digest(checkpoint)}-v{FORMAT}"
+    folder = cache / f"{_digest(checkpoint)}-{target.precision}-{target.shortlist or 'all'}-v{FORMAT}"
     if not _is_whole(folder):
         try:
             cache.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.with_suffix(".lock")):
                 if not _is_whole(folder):
                     shutil.rmtree(folder, ignore_errors=True)
-                    export_model(checkpoint, folder)
+                    export_model(checkpoint, folder, target)
         except OSError as error:
             raise ExportError(f"cannot write to {cache} ({error}); set HEADLINE_MONITOR_CACHE_DIR") from error
     return folder
@@ -72,10 +83,10 @@ def _digest(checkpoint: Checkpoint) -> str:
     return digest.hexdigest()[:12]
 
 
-def _write(checkpoint: Checkpoint, source: Path, folder: Path) -> None:
+def _write(checkpoint: Checkpoint, source: Path, folder: Path, target: Target) -> None:
     import onnx
 
-    from export.graphs import decoder_graph, embedding_table, encoder_graph
+    from export.graphs import decoder_graph, embedding_table, encoder_graph, output_layer, select_graph
 
     config = read_json(source / "config.json")
     if config.get("model_type") != "bart":
@@ -84,10 +95,16 @@ def _write(checkpoint: Checkpoint, source: Path, folder: Path) -> None:
         task = progress.add_task("Building the ONNX model", total=4)
         weights = checkpoint.weights()
         progress.advance(task)
-        for name, build in (("encoder", encoder_graph), ("decoder", decoder_graph)):
-            graph = build(weights, config)
+        head, bias = output_layer(weights)
+        # An article's own tokens are scored from the embedding table, so a shortlist needs that to be the output layer.
+        common = min(len(head), (np.array_equal(head, embedding_table(weights)) and target.shortlist) or len(head))
+        np.save(folder / "bias.npy", bias)
+        onnx.save(select_graph(config, target.precision), folder / "select.onnx")
+        for name, build in (("encoder", encoder_graph), ("decoder", partial(decoder_graph, common=common))):
+            graph = build(weights, config, target.precision)
             onnx.save(graph, folder / f"{name}.onnx", save_as_external_data=True, location=f"{name}.data")
-            (folder / f"{name}.data").chmod((folder / f"{name}.onnx").stat().st_mode)  # onnx makes it private
+            for data in folder.glob(f"{name}.data"):
+                data.chmod((folder / f"{name}.onnx").stat().st_mode)  # onnx makes it private
             np.save(folder / f"{name}_positions.npy", weights[f"{name}.embed_positions.weight"][_POSITION_OFFSET:])
             progress.advance(task)
         added, tokenizer = checkpoint.added_tokens(), Tokenizer.from_file(str(source / "tokenizer.json"))
@@ -106,6 +123,8 @@ def _write(checkpoint: Checkpoint, source: Path, folder: Path) -> None:
         name=f"{Path(checkpoint.base).name}-{_digest(checkpoint)}",
         representation=card.get("representation"),
         **{key: card[key] for key in ("treebank", "max_tokens", "beams") if key in card},
+        precision=target.precision,
+        common_tokens=common,
         layers=config["decoder_layers"],
         heads=config["decoder_attention_heads"],
         width=config["d_model"],

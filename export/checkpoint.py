@@ -63,7 +63,8 @@ class Checkpoint:
         from huggingface_hub import hf_hub_download
 
         try:
-            return [Path(hf_hub_download(self.base, name, revision=self.revision)) for name in _FILES][0].parent
+            paths = [hf_hub_download(self.base, name, revision=self.revision) for name in _FILES]
+            return Path(paths[0]).parent
         except Exception as error:  # the hub's client raises its own errors, its HTTP library's and OSError
             cause = str(error).strip().partition("\n")[0]
             raise ExportError(

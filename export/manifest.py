@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -10,6 +11,8 @@ from export.checkpoint import ExportError, read_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+
+Precision = Literal["float32", "float16", "int8"]
 
 
 class Manifest(BaseModel):
@@ -24,6 +27,9 @@ class Manifest(BaseModel):
     max_tokens: int = 192
     beams: int | None = None
     """The width that its recipe asks for, where the settings name none."""
+    precision: Precision
+    common_tokens: int
+    """The decoder scores this many of the commonest tokens, and each article's own."""
     layers: int
     heads: int
     width: int

@@ -1,8 +1,8 @@
-"""Run an exported folder's graphs on ONNX Runtime."""
+"""Run an exported folder's graphs on ONNX Runtime. The CPU and the GPU share this code, I/O binding included."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,78 +18,127 @@ from export.manifest import Manifest
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
-_HIDDEN = np.float32(-1e9)
+_HIDDEN = np.float32(-1e4)  # within float16's range
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _NO_CUDA = "--device cuda was asked for, but {}; install onnxruntime-gpu in place of onnxruntime, or use --device cpu"
 
 
+class Shortlist:
+    """The tokens that one article's headline can use: the commonest, and its own. Decoding goes by their places."""
+
+    def __init__(self, common: int, own: Iterable[int]) -> None:
+        self._common, self.own = common, sorted({token for token in own if token >= common})
+        self._places = {token: place for place, token in enumerate(self.own, start=common)}
+
+    def places(self, tokens: Iterable[int]) -> list[int]:
+        """−1 for a token that is not in the list."""
+        return [token if token < self._common else self._places.get(token, -1) for token in tokens]
+
+    def tokens(self, places: Iterable[int]) -> list[int]:
+        return [place if place < self._common else self.own[place - self._common] for place in places]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A batch of B encoded articles."""
+
+    shortlists: Sequence[Shortlist]
+    on_host: dict[str, Floats]
+    on_device: dict[str, Any]
+
+
 @dataclass
 class Cache:
-    """What the decoder knows of a batch: B articles, with K hypotheses for each."""
+    """What the decoder knows of a batch, with K hypotheses for each article."""
 
-    source: dict[str, Floats]
-    past: dict[str, Floats]
+    source: Source
+    past: dict[str, Any]
+    parents: Integers
+    """[B,K,2]: where in `past` each hypothesis has its history."""
     visible: NDArray[np.bool_]
     """[B,K,P]: false for a past token that was padding or a rejected guess."""
 
-    def keep(self, articles: Integers, hypotheses: Integers | None = None) -> None:
-        """Go on with these articles only and, for each, with the hypotheses in its row."""
-        if len(articles) < len(self.visible):
-            self.source = {name: value[articles] for name, value in self.source.items()}
-        elif hypotheses is None:
-            return
-        index = articles if hypotheses is None else (articles[:, None], hypotheses)
-        self.past = {name: value[index] for name, value in self.past.items()}
-        self.visible = self.visible[index]
 
-
-def check_device(device: str) -> None:
-    if device == "cuda" and _CUDA not in onnxruntime.get_available_providers():
+def uses_cuda(device: str) -> bool:
+    is_there = _CUDA in onnxruntime.get_available_providers()
+    if device == "cuda" and not is_there:
         raise ExportError(_NO_CUDA.format("this ONNX Runtime has no CUDA provider"))
+    return is_there and device != "cpu"
 
 
 class OnnxBart:
     def __init__(self, folder: Path, device: str = "auto", threads: int = 0) -> None:
-        check_device(device)
         self.manifest = Manifest.read(folder)
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
+        self._embeddings, self._bias = (
+            np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("embeddings", "bias")
+        )
         self._positions = {part: np.load(folder / f"{part}_positions.npy") for part in ("encoder", "decoder")}
-        self._encoder, self._decoder = (_session(folder / f"{p}.onnx", device, threads) for p in ("encoder", "decoder"))
+        self._encoder, self._decoder, self._select = (
+            _session(folder / f"{part}.onnx", device, threads) for part in ("encoder", "decoder", "select")
+        )
         self.device = "cuda" if _CUDA in self._decoder.get_providers() else "cpu"
 
-    def encode(self, prompts: Sequence[Sequence[int]]) -> dict[str, Floats]:
+    def encode(self, prompts: Sequence[Sequence[int]], also: Sequence[Iterable[int]] | None = None) -> Source:
+        """Each article's shortlist has its prompt's tokens, and those in `also`."""
         tokens, real = self.pad(prompts)
         padding = np.where(real, np.float32(0), _HIDDEN)[:, None, None, :]
         hidden = self._embed(tokens, "encoder", np.arange(tokens.shape[1]))
-        return {"padding": padding, **_run(self._encoder, {"hidden": hidden, "padding": padding})}
+        shortlists = [
+            Shortlist(self.manifest.common_tokens, (t for t in (*prompt, *more) if t < len(self._bias)))
+            for prompt, more in zip(prompts, also or [()] * len(prompts), strict=True)
+        ]
+        own, listed = self.pad([shortlist.own for shortlist in shortlists], multiple=64)
+        extra = np.ascontiguousarray(self._embeddings[own].transpose(0, 2, 1))
+        on_host = {
+            "padding": padding,
+            "extra": extra,
+            "extra_bias": np.where(listed, self._bias[own], _HIDDEN)[:, None],
+        }
+        return Source(shortlists, on_host, self._run(self._encoder, {"hidden": hidden, "padding": padding}, {}))
 
-    def start(self, source: dict[str, Floats], hypotheses: int = 1) -> Cache:
-        m, articles = self.manifest, len(source["padding"])
-        empty = np.zeros((articles, hypotheses, m.heads, 0, m.width // m.heads), np.float32)
-        past = {f"past_{part}_{layer}": empty for layer in range(m.layers) for part in ("key", "value")}
-        return Cache(source, past, np.zeros((articles, hypotheses, 0), np.bool_))
+    def narrow(self, source: Source, articles: Integers) -> Source:
+        kept = self._run(self._select, {"articles": articles}, source.on_device)
+        on_device = {name.removeprefix("kept_"): value for name, value in kept.items()}
+        on_host = {name: value[articles] for name, value in source.on_host.items()}
+        return Source([source.shortlists[index] for index in articles], on_host, on_device)
 
-    def decode(self, cache: Cache, tokens: Integers) -> Floats:
-        """Feed [B,K,T] tokens, extend the cache, and return the [B,K,T,V] log-probabilities of what follows each."""
-        count, known = tokens.shape[2], cache.visible.shape[2]
+    def start(self, source: Source, hypotheses: int = 1) -> Cache:
+        """The past starts with one hidden token, since not every provider can gather from an empty tensor."""
+        m, shape = self.manifest, (len(source.shortlists), hypotheses)
+        blank = np.zeros((1, 1, m.heads, 1, m.width // m.heads), np.float16 if m.precision == "float16" else np.float32)
+        value = onnxruntime.OrtValue.ortvalue_from_numpy(blank, self.device)
+        past = {f"past_{part}_{layer}": value for layer in range(m.layers) for part in ("key", "value")}
+        return Cache(source, past, np.zeros((*shape, 2), np.int64), np.zeros((*shape, 1), np.bool_))
+
+    def keep(self, cache: Cache, articles: Integers, hypotheses: Integers | None = None) -> None:
+        """Go on with these articles only and, for each, with the hypotheses in its row."""
+        if len(articles) < len(cache.visible):
+            cache.source = self.narrow(cache.source, articles)
+        index = articles if hypotheses is None else (articles[:, None], hypotheses)
+        cache.parents, cache.visible = cache.parents[index], cache.visible[index]
+
+    def decode(self, cache: Cache, places: Integers) -> Floats:
+        """Feed [B,K,T] places in the shortlists, and return the [B,K,T,V] log-probabilities of what follows each."""
+        count, known, source = places.shape[2], cache.visible.shape[2], cache.source
+        rows = zip(source.shortlists, places.reshape(len(places), -1).tolist(), strict=True)
+        tokens = np.array([shortlist.tokens(row) for shortlist, row in rows]).reshape(places.shape)
         positions = cache.visible.sum(axis=2, keepdims=True) + np.arange(count)
         cache.visible = np.concatenate([cache.visible, np.ones(tokens.shape, np.bool_)], axis=2)
         allowed = cache.visible[:, :, None, None, :] & np.tri(count, known + count, known, np.bool_)
-        inputs = {
-            "hidden": self._embed(tokens, "decoder", positions),
-            "causal": np.where(allowed, np.float32(0), _HIDDEN),
-        }
-        outputs = _run(self._decoder, inputs | cache.source | cache.past)
+        inputs = {"hidden": self._embed(tokens, "decoder", positions), "parents": cache.parents}
+        inputs["causal"] = np.where(allowed, np.float32(0), _HIDDEN)
+        outputs = self._run(self._decoder, inputs | source.on_host, source.on_device | cache.past)
         cache.past = {name: outputs[name.removeprefix("past_")] for name in cache.past}
-        return outputs["log_probs"]
+        cache.parents = np.indices(places.shape[:2], np.int64).transpose(1, 2, 0)
+        return np.array(outputs["log_probs"].numpy())
 
-    def pad(self, rows: Sequence[Sequence[int]]) -> tuple[Integers, NDArray[np.bool_]]:
+    def pad(self, rows: Sequence[Sequence[int]], multiple: int = 1) -> tuple[Integers, NDArray[np.bool_]]:
         """The rows as one array, and which of its places are real."""
         lengths = np.array([len(row) for row in rows])
-        real = np.arange(lengths.max()) < lengths[:, None]
+        real = np.arange(-(-max(1, lengths.max()) // multiple) * multiple) < lengths[:, None]
         tokens = np.full(real.shape, self.manifest.pad_token, np.int64)
         tokens[real] = [token for row in rows for token in row]
         return tokens, real
@@ -98,19 +147,28 @@ class OnnxBart:
         scaled = self._embeddings[tokens] * np.float32(self.manifest.embedding_scale)
         return np.asarray(scaled + self._positions[part][positions])
 
-
-def _run(session: Any, inputs: dict[str, Floats]) -> dict[str, Floats]:
-    names = [output.name for output in session.get_outputs()]
-    return dict(zip(names, session.run(names, inputs), strict=True))
+    def _run(self, session: Any, on_host: Mapping[str, Any], on_device: Mapping[str, Any]) -> dict[str, Any]:
+        binding, names = session.io_binding(), [output.name for output in session.get_outputs()]
+        arrays = {name: np.ascontiguousarray(value) for name, value in on_host.items()}
+        for name, array in arrays.items():
+            binding.bind_cpu_input(name, array)
+        for name, value in on_device.items():
+            binding.bind_ortvalue_input(name, value)
+        for name in names:
+            binding.bind_output(name, "cpu" if name == "log_probs" else self.device)
+        session.run_with_iobinding(binding)
+        return dict(zip(names, binding.get_outputs(), strict=True))
 
 
 def _session(path: Path, device: str, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Two sessions take turns: one's spinning threads would hold the cores that the other needs.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads = 1 if path.stem == "select" else threads
+    # The sessions take turns: one's idle threads must not spin on the cores that the next one needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Without VNNI, the quickest int8 instructions overflow.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     providers = [_CPU]
-    if device != "cpu" and _CUDA in onnxruntime.get_available_providers():
+    if uses_cuda(device):
         onnxruntime.preload_dlls()
         providers.insert(0, _CUDA)
     try:

@@ -11,7 +11,8 @@ import numpy as np
 from export.checkpoint import Checkpoint, ExportError
 from export.runtime import OnnxBart
 
-TOLERANCE = 5e-3
+TOLERANCES = {"float32": 5e-3, "float16": 0.02, "int8": 0.15}
+"""In any log-probability for float32, and in any probability for the others."""
 
 _PROMPTS = ["Two hurt in mill fire</s> Two</s> [ Five ] people were hurt in a fire at a mill.", "Ferry sails again"]
 _TARGET = "Five hurt in mill fire"
@@ -22,7 +23,7 @@ def can_verify(checkpoint: Checkpoint) -> bool:
 
 
 def verify(checkpoint: Checkpoint, folder: Path) -> float:
-    """The largest difference in any log-probability, over a padded batch, with and without the key-value cache."""
+    """The largest difference from transformers, over a padded batch, with and without the key-value cache."""
     import torch
     import transformers
 
@@ -37,11 +38,16 @@ def verify(checkpoint: Checkpoint, folder: Path) -> float:
     tokens, real = map(torch.tensor, model.pad(prompts))
     with torch.no_grad():
         logits = reference.eval()(input_ids=tokens, attention_mask=real, decoder_input_ids=torch.tensor(target)).logits
-    expected = logits.log_softmax(-1).numpy()
-
-    cache = model.start(model.encode(prompts))
-    steps = [model.decode(cache, part[:, None]) for part in np.split(target, [2, 3], axis=1)]
-    difference = float(np.abs(np.concatenate(steps, axis=2)[:, 0] - expected).max())
-    if not difference <= TOLERANCE:
-        raise ExportError(f"the export differs from transformers by {difference:.2g} in a log-probability")
-    return difference
+    source = model.encode(prompts, target.tolist())
+    cache, places = model.start(source), np.array([listed.places(target[0]) for listed in source.shortlists])
+    found = np.concatenate([model.decode(cache, part[:, None]) for part in np.split(places, [2, 3], axis=1)], axis=2)
+    difference = 0.0
+    for article, shortlist in enumerate(source.shortlists):
+        listed = [*range(model.manifest.common_tokens), *shortlist.own]
+        expected, exported = logits[article][:, listed].log_softmax(-1).numpy(), found[article, 0, :, : len(listed)]
+        if model.manifest.precision != "float32":
+            expected, exported = np.exp(expected[1:]), np.exp(exported[1:])
+        difference = np.maximum(difference, np.abs(exported - expected).max())
+    if not difference <= TOLERANCES[model.manifest.precision]:
+        raise ExportError(f"the export differs from transformers by {difference:.2g}; try --precision float32")
+    return float(difference)

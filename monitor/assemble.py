@@ -34,7 +34,7 @@ def build_proposer(settings: Settings) -> Proposer:
     if name in ("auto", "bart"):
         from monitor.generator.bart import BartGenerator, load_bart
 
-        model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads)
+        model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads, settings.precision)
         generators.append(BartGenerator(model, settings.beams or model.manifest.beams or _BEAMS))
         model_name, device = model.manifest.name, model.device
         metrics.MODEL.labels(model_name, model.device).set(1)

@@ -43,10 +43,7 @@ async def list_letters(settings: Settings) -> AsyncIterator[DeadLetter]:
 
 async def resend_letters(path: Path, settings: Settings, report: Callable[[DeadLetter], None]) -> tuple[int, int]:
     """Returns how many were sent and how many are still invalid. Those are reported, and not lettered again."""
-    try:
-        lines = decode(Path("/dev/stdin" if str(path) == "-" else path).read_bytes()).split("\n")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    lines = _lines(path)
     records, rejected = [], 0
     for number, line in enumerate(lines, start=1):
         for record in await _records(line, f"{path}, line {number}", settings) if line.strip() else []:
@@ -61,6 +58,13 @@ async def resend_letters(path: Path, settings: Settings, report: Callable[[DeadL
         for record in records:
             await _post(record, settings)
     return len(records), rejected
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return decode(Path("/dev/stdin" if str(path) == "-" else path).read_bytes()).split("\n")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
 async def _records(line: str, place: str, settings: Settings) -> list[Record]:

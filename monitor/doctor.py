@@ -109,7 +109,7 @@ async def _channels(settings: Settings, send_test: bool) -> AsyncIterator[Result
         status="open",
         created_at=datetime.now(UTC),
         **texts,
-    )  # type: ignore[arg-type]
+    )
     for channel in configured_channels(settings):
         try:
             send = alert_sender(channel, settings.desk_url)

@@ -51,6 +51,7 @@ class Settings(BaseSettings):
     model: Path | None = None
     hmm: Path | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["int8", "float16", "float32"] | None = None
     beams: int | None = Field(None, ge=1, le=64)
     batch_size: int = Field(8, ge=1, le=256)
     threads: int = Field(0, ge=0)

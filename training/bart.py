@@ -74,7 +74,7 @@ def train_bart(
         return max(step / len(batches), spent / (60 * recipe.minutes) if recipe.minutes else 0)
 
     with Progress(console=Console(stderr=True)) as progress:
-        task = progress.add_task("Training", total=1, completed=share())
+        task = progress.add_task("Training", total=1)
         while share() < 1:
             rise = (step + 1) / recipe.warm_up_steps if recipe.warm_up_steps else (share() + 1e-3) / _WARM_UP
             started = time.process_time()
@@ -134,10 +134,10 @@ class _Trainer:
         self._optimiser.zero_grad()
         return float(total.item()) / count
 
-    @torch.no_grad()
     def validate(self, batches: Sequence[Sequence[Encoded]]) -> float:
         self._model.eval()
-        losses = [self._loss(batch) for batch in batches]
+        with torch.no_grad():
+            losses = [self._loss(batch) for batch in batches]
         return sum(float(total) for total, _ in losses) / sum(count for _, count in losses)
 
     def _loss(self, batch: Sequence[Encoded]) -> tuple[Any, int]:

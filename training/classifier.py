@@ -70,7 +70,7 @@ def train_classifier(
 
 
 def _made_pairs(data: Path, each: int, rng: Random) -> list[Pair]:
-    """Captures far apart rarely show one small edit alone, so backward edits supply them, with and without a new headline."""
+    """Captures far apart rarely show one small edit alone, so backward edits supply both kinds."""
     path = data / "headlines-train.jsonl.gz"
     if not each or not path.exists():
         return []

@@ -35,9 +35,9 @@ class Example:
 
 
 def select(pairs: Iterable[Pair], selection: Selection) -> list[Pair]:
-    """`grounded` is ours: an update teaches guessing when its words are not in the lead, and rewriting when little is kept.
+    """`grounded` is ours, and the other three are the paper's.
 
-    The other three are the paper's.
+    An update teaches guessing when its words are not in the lead, and rewriting when little is kept.
     """
     if selection == "grounded":
         return [pair for pair in pairs if pair.updated and _kept(pair) >= (0.3 if pair.grounded else 0.5)]

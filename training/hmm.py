@@ -13,8 +13,9 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.generator.hmm.language import EDGE, UNKNOWN, Grams, Language, gram_keys
 from monitor.generator.hmm.model import Hmm
-from monitor.generator.hmm.story import opening, variants, words_of
+from monitor.generator.hmm.story import opening, words_of
 from monitor.generator.hmm.viterbi import Penalties
+from monitor.text.lexicon import variants
 from training.evaluation.metrics import rouge_l
 from training.pairs import Story, read_stories, split_files
 

@@ -37,16 +37,20 @@ def export(
     output: Annotated[Path, Option(help="The folder to create.")] = Path("build/model"),
     adapter: Annotated[Path | None, Option(help="A LoRA adapter to merge into the checkpoint.")] = None,
     revision: Revision = None,
+    precision: Annotated[
+        Literal["int8", "float16", "float32"], Option(help="int8 is for a CPU, float16 for a GPU.")
+    ] = "int8",
+    shortlist: Annotated[bool, Option(help="Score only common tokens and the article's own.")] = True,
 ) -> None:
     """Turn a BART checkpoint into ONNX graphs, and check them against transformers if that is installed."""
-    from export.build import export_model
+    from export.build import Target, export_model
     from export.checkpoint import Checkpoint, ExportError
     from export.verify import can_verify, verify
-    from monitor.generator.bart import SHIPPED_ADAPTER
+    from monitor.generator.bart import SHIPPED_ADAPTER, SHORTLIST
 
     def check(source: Checkpoint, folder: Path) -> None:
         if can_verify(source):
-            typer.echo(f"Verified: log-probabilities are within {verify(source, folder):.1e} of transformers'.")
+            typer.echo(f"Verified: within {verify(source, folder):.1e} of transformers.")
         else:
             typer.echo("Not verified: that needs the train extra.")
 
@@ -55,7 +59,7 @@ def export(
             source = Checkpoint(checkpoint, revision, adapter)
         else:
             source = Checkpoint.at(checkpoint or str(adapter or SHIPPED_ADAPTER), revision)
-        export_model(source, output, partial(check, source))
+        export_model(source, output, Target(precision, SHORTLIST if shortlist else None), partial(check, source))
     except ExportError as error:
         raise ModelError(str(error)) from error
     typer.echo(f"Wrote {output}. Use it with --model.")

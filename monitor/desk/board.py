@@ -130,8 +130,8 @@ class Desk:
             closed = proposal.model_copy(
                 update={"status": "resolved", "reason": f"An editor {_DONE[feedback.action]} it."}
             )
-            sql = "UPDATE proposals SET status = 'resolved', closed_at = ?, closed_by = ?, proposal = ? WHERE proposal_id = ?"
-            db.run(sql, now.timestamp(), feedback.action, closed.encode(), proposal_id)
+            sql = "UPDATE proposals SET (status, closed_at, closed_by, proposal) = ('resolved', ?, ?, ?)"
+            db.run(f"{sql} WHERE proposal_id = ?", now.timestamp(), feedback.action, closed.encode(), proposal_id)
             for channel in self._channels:
                 self._outbox.add(channel, proposal.article_id, feedback.encode())
             self.on_verdict(feedback.verdict())

@@ -25,8 +25,8 @@ def list_proposals(db: Database, status: str, limit: int, offset: int = 0, **equ
     tests = "".join(" AND json_extract(CAST(proposal AS TEXT), ?) = ?" for _ in filters)
     order = "score DESC, opened_at" if status == "open" else "coalesce(closed_at, opened_at) DESC"
     rows = db.rows(
-        f"SELECT * FROM proposals WHERE {'?' if status == 'all' else 'status'} = ?{tests} ORDER BY {order} LIMIT ? OFFSET ?",
-        *[status] * (2 if status == "all" else 1),
+        f"SELECT * FROM proposals WHERE ? IN (status, 'all'){tests} ORDER BY {order} LIMIT ? OFFSET ?",
+        status,
         *itertools.chain.from_iterable((f"$.{name}", value) for name, value in filters.items()),
         limit,
         offset,

@@ -101,7 +101,7 @@ class Detector:
             # A fact that the first body lacked can be replaced too; the body that had it becomes the baseline.
             state = state.replace(baseline=baseline if before.open else found.change.old_body)
             fields = {"score": score, "reason": found.reason, "evidence": found.evidence}
-            state, job = _open(state, revision, found.advice, found.change.old_body, now, **fields)
+            state, job = _open(state, revision, found.advice, found.change.old_body, now, bool(found.swaps), **fields)
             return _decided(state, revision, now, "stale", found.reason, job, score)
         if not (edited or retitled):
             return unchanged
@@ -112,8 +112,8 @@ class Detector:
         elif found and not found.english:
             reason = found.reason
         state = state.replace(baseline=None if retitled or baseline == revision.body else baseline)
-        state, job = _close(state, revision.article_id, "resolved", reason, now)
-        return _decided(state, revision, now, "retitled" if retitled else "fits", reason, job, score)
+        state, closing = _close(state, revision.article_id, "resolved", reason, now)
+        return _decided(state, revision, now, "retitled" if retitled else "fits", reason, closing, score)
 
     def _assess(self, state: ArticleState, earlier: list[str], body: str, retitled: bool) -> Assessment | None:
         """The most worrying comparison with the baseline and with the previous body; the baseline wins a tie."""
@@ -123,7 +123,12 @@ class Detector:
         if retitled:
             # The editor has just read the story, so only a headline that still rests on the old text is questioned.
             found = [a for a in found if a.swaps or a.rests_on_old_text]
-        return max(found, key=lambda a: (bool(a.swaps), a.score >= self.threshold), default=None)
+
+        def worry(assessment: Assessment) -> tuple[bool, ...]:
+            is_stale = assessment.score >= self.threshold
+            return is_stale and assessment.advice not in state.dismissed, bool(assessment.swaps), is_stale
+
+        return max(found, key=worry, default=None)
 
     def _weigh(self, state: ArticleState, old: str, new: str) -> Assessment:
         headline, change = Sentence(state.headline), Change(old, new)
@@ -180,20 +185,28 @@ def _apply_verdict(state: ArticleState, verdict: Verdict, now: datetime) -> Step
     if state.open is None or state.open.proposal_id != verdict.proposal_id:
         return Step(state)  # the story moved on while the editor was deciding
     if verdict.action == "dismiss":
-        state = state.replace(baseline=None, dismissed=(*state.dismissed, state.open.advice)[-_DISMISSALS_KEPT:])
+        # The headline's own value is only in the baseline, and is needed to see that fact change again.
+        baseline = state.baseline if state.open.is_fact else None
+        state = state.replace(baseline=baseline, dismissed=(*state.dismissed, state.open.advice)[-_DISMISSALS_KEPT:])
     reason = f"An editor {_VERDICTS[verdict.action]} the proposal."
     state, job = _close(state.replace(touched_at=now), verdict.article_id, "resolved", reason, now)
     return Step(state, job=job)
 
 
 def _open(
-    state: ArticleState, revision: Revision, advice: str, old_body: str, now: datetime, **fields: Any
+    state: ArticleState,
+    revision: Revision,
+    advice: str,
+    old_body: str,
+    now: datetime,
+    is_fact: bool = False,
+    **fields: Any,
 ) -> tuple[ArticleState, Job]:
     """The same advice keeps its proposal, brought up to date; new advice supersedes it."""
     opened = state.open
     if opened is None or opened.advice != advice:
         proposal_id = digest(revision.article_id, state.sequence + 1, state.headline, revision.body)
-        opened = OpenProposal(proposal_id=proposal_id, advice=advice)
+        opened = OpenProposal(proposal_id=proposal_id, advice=advice, is_fact=is_fact)
     state = state.replace(open=opened, sequence=state.sequence + 1)
     proposal = _proposal(state, revision.article_id, opened, now, status="open", **fields)
     return state, Job(proposal=proposal, old_body=old_body, new_body=revision.body)

@@ -13,11 +13,13 @@ _STYLES = str.maketrans({"–": "-", "—": "-", '"': "'"})
 _NOTICE = re.compile(
     r"""(?:subscribe|sign\ (?:in|up)|log\ ?in|register)\b[^.\n]{0,40}\b(?:to\ (?:keep|continue|read|unlock|view)|access)
     |to\ (?:keep|continue)\ reading|already\ (?:a\ (?:subscriber|member)|have\ an\ account)
-    |this\ (?:article|story|content|page|post)\ is\ (?:only\ |exclusively\ )?(?:for|available|reserved|no\ longer|not\ av)
+    |this\ (?:article|story|content|page|post)\ is\ (?:only\ |exclusively\ )?
+        (?:for|available|reserved|no\ longer|not\ av)
     |(?:subscribers?|members)[\ -]only|you(?:'ve|\ have)\ (?:reached|used|read)\b[^.\n]{0,40}(?:limit|free)
     |(?:enable|turn\ on)\ (?:javascript|cookies)|(?:disable|turn\ off)\ (?:your|any)\ ad[\ -]?block
     |(?:verify|confirm)\ (?:that\ )?you(?:'re|\ are)\ (?:a\ )?(?:human|not\ a\ robot)|checking\ your\ browser
-    |(?:^|[.!:-]\ )(?:error\ |http\ )?(?:40[0-4]|410|429|50[0-4])\b\W*(?:$|error|not\ found|forbidden|page|service|bad\ )
+    |(?:^|[.!:-]\ )(?:error\ |http\ )?(?:40[0-4]|410|429|50[0-4])\b\W*
+        (?:$|error|not\ found|forbidden|page|service|bad\ )
     |page\ (?:you\b[^.\n]{0,40})?(?:not\ found|(?:cannot|can't|could\ not|couldn't)\ be\ found|does(?:\ not|n't)\ exist)
     |(?:can't|cannot|couldn't|could\ not)\ find\ (?:the|that|this)\ page|please\ try\ again|we\ use\ cookies
     |^(?:access\ denied|forbidden|not\ found|internal\ server\ error|service\ (?:temporarily\ )?unavailable|bad\ gateway

@@ -18,6 +18,8 @@ class OpenProposal(BaseModel):
 
     proposal_id: str
     advice: str
+    is_fact: bool = False
+    """The advice is about a replaced number, name, date or negation."""
 
 
 class ArticleState(BaseModel):

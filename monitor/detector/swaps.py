@@ -180,9 +180,8 @@ def _in_a_new_lead(headline: Sentence, change: Change) -> Iterator[Swap]:
         if source is None:
             continue
         for j, sentence in enumerate(change.new[:2]):
-            if claim.value in _numbers(sentence):
-                if not _LOOKS_BACK.search(sentence.text):
-                    break
+            if claim.value in _numbers(sentence) and not _LOOKS_BACK.search(sentence.text):
+                break
             related = is_casualty_unit(unit) or (unit.isalpha() and len(sentence.stems & headline.stems) > 2)
             heirs = [n for n in _counting(sentence, unit) if all(n.value != value for _, value in known)]
             if j in fresh and related and heirs:

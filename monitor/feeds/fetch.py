@@ -77,7 +77,7 @@ class Fetcher:
         self._crawled_at: dict[str, float] = {}
 
     async def get(self, url: str, validators: dict[str, str] | None = None, *, trusted: bool = False) -> Response:
-        """A `trusted` address is the operator's own: it may be private, and robots.txt is not asked. Its redirects are not."""
+        """A `trusted` address is the operator's own: it may be private, and robots.txt is not asked."""
         try:
             address = httpx.URL(url)
             for _ in range(_REDIRECTS + 1):

@@ -202,7 +202,7 @@ def _instead(story: Story, error: FetchError, *, is_api: bool) -> Fields | None:
 
 
 def _repeats_listing(story: Story, fields: Fields) -> bool:
-    """A page is marked up differently from its feed entry, so its first reading counts only if it says something else."""
+    """A page is marked up differently from its feed entry, so its first reading counts only if it differs."""
     revision, listed = validate(Record("", fields)), validate(Record("", story.listing))
     if not isinstance(revision, Revision) or not isinstance(listed, Revision) or revision.status != listed.status:
         return False

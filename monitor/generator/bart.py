@@ -2,34 +2,49 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
-from export.build import cached_export
+from export.build import Target, cached_export
 from export.checkpoint import ADAPTER_CONFIG, Checkpoint, ExportError
-from export.manifest import MANIFEST
-from export.runtime import OnnxBart, check_device
+from export.manifest import MANIFEST, Precision
+from export.runtime import OnnxBart, Source, uses_cuda
 from monitor.errors import ModelError
 from monitor.generator.brief import Brief, Candidate
 from monitor.generator.decoding import Hypothesis, beam_search, greedy
 from monitor.generator.representations import REPRESENTATIONS, InputFormat, Representation
 from monitor.text.language import is_english
+from monitor.text.lexicon import variants
 
 SHIPPED_ADAPTER = Path(__file__).parents[1] / "models" / "bart-adapter"
 
+SHORTLIST = 4096
+"""BART's tokens are numbered by how common they are."""
+
 _CHARACTERS_PER_TOKEN = 20
+_WORD = re.compile(r"[^\W\d_]{2,30}")
 
 
-def load_bart(folder: Path | None, cache: Path, device: str, threads: int) -> OnnxBart:
-    """`folder` is an export, or an adapter or checkpoint to export into the cache. None is the shipped adapter."""
+def load_bart(
+    folder: Path | None, cache: Path, device: str, threads: int, precision: Precision | None = None
+) -> OnnxBart:
+    """`folder` is an export, or an adapter or checkpoint to export into the cache. None is the shipped adapter.
+
+    With no `precision` the device's quickest is used. float32 is the reference, and has no shortlist.
+    """
     folder = folder or SHIPPED_ADAPTER
     if not any((folder / name).exists() for name in (MANIFEST, ADAPTER_CONFIG, "config.json")):
         raise ModelError(f"{folder} is not a model; give a folder that `export` or `train bart` wrote")
     try:
-        check_device(device)
+        quickest: Precision = "float16" if uses_cuda(device) else "int8"
+        target = Target(precision or quickest, None if precision == "float32" else SHORTLIST)
         exported = (
-            folder if (folder / MANIFEST).exists() else cached_export(Checkpoint.at(str(folder)), cache / "models")
+            folder
+            if (folder / MANIFEST).exists()
+            else cached_export(Checkpoint.at(str(folder)), cache / "models", target)
         )
         model = OnnxBart(exported, device, threads)
     except ExportError as error:
@@ -51,6 +66,7 @@ class BartGenerator:
     def __init__(self, model: OnnxBart, beams: int, *, by_mean: bool = False) -> None:
         """`by_mean` puts hypotheses in order of their mean log-probability, as the paper's decoder does."""
         self.model, self._beams, self._by_mean, self._input = model, beams, by_mean, input_format(model)
+        self._spellings = lru_cache(20_000)(self._spell)
 
     def write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
         english = [brief for brief in briefs if is_english(brief.change.new)]
@@ -62,9 +78,25 @@ class BartGenerator:
         ids = self.model.tokenizer.encode(text[: _CHARACTERS_PER_TOKEN * self._input.max_tokens]).ids
         return [*ids[:-1][: self._input.max_tokens - 1], ids[-1]]
 
+    def encode(self, prompts: Sequence[Sequence[int]]) -> Source:
+        """A headline may use any form of a word that the model has read, with or without a capital."""
+        texts = (self.model.tokenizer.decode(list(prompt)) for prompt in prompts)
+        return self.model.encode(
+            prompts, [{t for word in _WORD.findall(text) for t in self._spellings(word)} for text in texts]
+        )
+
+    def _spell(self, word: str) -> list[int]:
+        forms = [word, *variants(word.lower())]
+        spellings = {
+            spelling for form in forms for spelling in (f" {form}", f" {form.capitalize()}", form.capitalize())
+        }
+        return [
+            t for text in spellings | {word} for t in self.model.tokenizer.encode(text, add_special_tokens=False).ids
+        ]
+
     def _write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
         tokenizer, prompts = self.model.tokenizer, [self.prompt(brief) for brief in briefs]
-        source = self.model.encode(prompts)
+        source = self.encode(prompts)
         if self._beams == 1:
             found = [[hypothesis] for hypothesis in greedy(self.model, source, [prompt[1:] for prompt in prompts])]
         else:

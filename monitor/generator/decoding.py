@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from export.runtime import Floats, OnnxBart
+from export.runtime import Floats, OnnxBart, Source
 
 MAX_OUTPUT_TOKENS = 48
 
@@ -20,18 +21,17 @@ class Hypothesis(NamedTuple):
     log_prob: float
 
 
-def greedy(
-    model: OnnxBart, source: dict[str, Floats], drafts: Sequence[Sequence[int]] | None = None
-) -> list[Hypothesis]:
+def greedy(model: OnnxBart, source: Source, drafts: Sequence[Sequence[int]] | None = None) -> list[Hypothesis]:
     """The likeliest token at each step.
 
     A new headline mostly repeats the old one and the lead, so with `drafts` each pass also checks the tokens that
     follow there. The result is the same in fewer passes.
     """
     cache, end = model.start(source), model.manifest.end_token
-    active = list(range(len(source["padding"])))
+    active = list(range(len(source.shortlists)))
     written: list[list[int]] = [[] for _ in active]
     totals = [0.0 for _ in active]
+    drafts = drafts and [[p for p in s.places(d) if p >= 0] for s, d in zip(source.shortlists, drafts, strict=True)]
     pending = list(model.manifest.start_tokens)
     while active:
         guesses = [_guess(written[a], drafts[a]) if drafts else [] for a in active]
@@ -51,12 +51,13 @@ def greedy(
             cache.visible[row, 0, cache.visible.shape[2] - tokens.shape[1] + position + 1 :] = False
             if not finished:
                 going.append(row)
-        cache.keep(np.array(going, np.int64))
+        if going:
+            model.keep(cache, np.array(going, np.int64))
         active = [active[row] for row in going]
     # A headline that was cut off by the length limit is no headline.
     return [
-        Hypothesis(tuple(row[:-1]), total) if row[-1] == end else Hypothesis((), -np.inf)
-        for row, total in zip(written, totals, strict=True)
+        Hypothesis(tuple(shortlist.tokens(row[:-1])), total) if row[-1] == end else Hypothesis((), -np.inf)
+        for shortlist, row, total in zip(source.shortlists, written, totals, strict=True)
     ]
 
 
@@ -72,17 +73,20 @@ def _guess(written: list[int], draft: Sequence[int]) -> list[int]:
 
 
 def beam_search(
-    model: OnnxBart, source: dict[str, Floats], beams: int, repeatable: Sequence[Sequence[int]] | None = None
+    model: OnnxBart, source: Source, beams: int, repeatable: Sequence[Sequence[int]] | None = None
 ) -> list[list[Hypothesis]]:
     """Each article's best `beams` finished hypotheses, the likeliest first.
 
     No bigram of tokens is written twice, unless the article's `repeatable` text (its old headline) has it twice.
     """
     cache, end = model.start(source), model.manifest.end_token
-    active = list(range(len(source["padding"])))
+    active = list(range(len(source.shortlists)))
     live = [[Hypothesis((), 0.0)] for _ in active]
     done: list[list[Hypothesis]] = [[] for _ in active]
-    exempt = [_repeated_bigrams(repeatable[article]) if repeatable else set() for article in active]
+    exempt = [
+        _repeated_bigrams(source.shortlists[article].places(repeatable[article])) if repeatable else set()
+        for article in active
+    ]
     tokens = np.tile(np.array(model.manifest.start_tokens, np.int64), (len(active), 1, 1))
     for _ in range(MAX_OUTPUT_TOKENS):
         log_probs = model.decode(cache, tokens)[:, :, -1]
@@ -99,10 +103,13 @@ def beam_search(
                 parents.append([parent for parent, _ in chosen])
         if not going:
             break
-        cache.keep(np.array(going, np.int64), np.array(parents, np.int64))
+        model.keep(cache, np.array(going, np.int64), np.array(parents, np.int64))
         active = [active[row] for row in going]
         tokens = np.array([[h.tokens[-1:] for h in live[article]] for article in active], np.int64)
-    return done
+    return [
+        [Hypothesis(tuple(shortlist.tokens(h.tokens)), h.log_prob) for h in found]
+        for shortlist, found in zip(source.shortlists, done, strict=True)
+    ]
 
 
 def extend(
@@ -110,7 +117,7 @@ def extend(
 ) -> list[tuple[int, Hypothesis]]:
     """The best 2 × `beams` continuations, so that `beams` remain even if every hypothesis also ends here."""
     for parent, (tokens, _) in enumerate(live):
-        seen = [b for a, b in zip(tokens, tokens[1:], strict=False) if a == tokens[-1] and (a, b) not in exempt]
+        seen = [b for a, b in pairwise(tokens) if a == tokens[-1] and (a, b) not in exempt]
         log_probs[parent, seen] = -np.inf
     totals = (log_probs + np.array([[h.log_prob] for h in live], np.float32)).ravel()
     # The first beam alone gives a floor, which spares a partial sort of every beam's vocabulary.
@@ -125,14 +132,15 @@ def extend(
 
 
 def _repeated_bigrams(tokens: Sequence[int]) -> set[tuple[int, int]]:
-    bigrams = list(zip(tokens, tokens[1:], strict=False))
+    bigrams = list(pairwise(tokens))
     return {bigram for bigram in bigrams if bigrams.count(bigram) > 1}
 
 
-def likelihood(model: OnnxBart, source: dict[str, Floats], article: int, texts: Sequence[Sequence[int]]) -> list[float]:
+def likelihood(model: OnnxBart, source: Source, article: int, texts: Sequence[Sequence[int]]) -> list[float]:
     """The log-probability that the model gives to each of these whole headlines for one article."""
-    cache = model.start({name: value[article : article + 1] for name, value in source.items()}, len(texts))
-    tokens, real = model.pad([[*model.manifest.start_tokens, *text, model.manifest.end_token] for text in texts])
-    log_probs = model.decode(cache, tokens[None, :, :-1])[0]
-    chosen = np.take_along_axis(log_probs[:, 1:], tokens[:, 2:, None], axis=2)[:, :, 0]
-    return [float(total) for total in (chosen * real[:, 2:]).sum(axis=1)]
+    alone, manifest = model.narrow(source, np.array([article])), model.manifest
+    rows = [[*manifest.start_tokens, *alone.shortlists[0].places(text), manifest.end_token] for text in texts]
+    places, real = model.pad(rows)
+    log_probs = model.decode(model.start(alone, len(texts)), np.maximum(places, 0)[None, :, :-1])[0]
+    chosen = np.take_along_axis(log_probs[:, 1:], places[:, 2:, None], axis=2)[:, :, 0]
+    return [float(total) for total in np.where((places < 0).any(axis=1), -np.inf, (chosen * real[:, 2:]).sum(axis=1))]

@@ -43,6 +43,6 @@ def _quoted_like(text: str, headline: str) -> str:
     if not re.search("[‘’“”]", headline):
         return text
     text = plain_punctuation(text).replace("...", "…" if "…" in headline else "...")
-    for plain, (opening, closing) in {"'": "‘’", '"': "“”"}.items():
+    for plain, (opening, closing) in {"'": ("‘", "’"), '"': ("“", "”")}.items():
         text = re.sub(rf"(?:^|(?<=[\s(\[—“‘])){plain}(?!\d\ds?\b)", opening, text).replace(plain, closing)
     return text

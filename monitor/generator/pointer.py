@@ -1,4 +1,4 @@
-"""Run the paper's pointer network in NumPy. training/pointer.py has the same network in torch, and a test compares them."""
+"""Run the paper's pointer network in NumPy. A test compares it with the torch one in training/pointer.py."""
 
 from __future__ import annotations
 
@@ -109,7 +109,7 @@ class Pointer:
         state = state.copy()
         for layer in range(state.shape[1]):
             state[:, layer] = self._cell(
-                self._gates(x, "decoder", f"l{layer}"), *state[:, layer], "decoder", f"l{layer}"
+                self._gates(x, "decoder", f"l{layer}"), state[0, layer], state[1, layer], "decoder", f"l{layer}"
             )
             x = state[0, layer]
         query = np.concatenate([x, embedded], axis=1)

@@ -105,7 +105,7 @@ def _articles(stream: Any, options: ReadOptions) -> Iterator[tuple[str, Fields |
         if line.lstrip().startswith(("{", "[")):
             break
     if options.format in ("auto", *TABLE_FORMATS) and (header := find_header(opening, options.mapping)):
-        rows = read_rows(itertools.chain(opening[header.index + 1 :], lines), header)
+        rows = read_rows(itertools.chain(opening[header.line + 1 :], lines), header)
         yield from ((f", line {number}", fields) for number, fields in rows)
         return
     is_json = bool(opening) and opening[-1].lstrip().startswith(("{", "["))
@@ -179,7 +179,8 @@ def _why_not_json(text: str) -> str:
     try:
         _JSON.decode(text.rstrip())
     except json.JSONDecodeError as error:
-        return f"not JSON: {error.msg.removesuffix(' at')} at {f'line {error.lineno}, ' * (error.lineno > 1)}column {error.colno}"
+        line = f"line {error.lineno}, " if error.lineno > 1 else ""
+        return f"not JSON: {error.msg.removesuffix(' at')} at {line}column {error.colno}"
     except RecursionError:
         return "the JSON is nested too deeply"
     except ValueError:

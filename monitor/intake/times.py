@@ -55,7 +55,7 @@ def _from_text(text: str) -> datetime:
     # dateutil reads "GMT+2" as POSIX does, west of Greenwich, and fills a missing year or day from its default.
     text = _NAMED_OFFSET.sub("", text)
     readings = {
-        parser.parse(text, default, dayfirst=dotted, tzinfos=_zone)
+        parser.parse(text, default=default, dayfirst=dotted, tzinfos=_zone)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     }
     if len(readings) > 1:

@@ -6,6 +6,8 @@ import json
 from datetime import datetime
 from typing import NamedTuple
 
+from pydantic import Field
+
 from monitor.detector.state import STATE_FORMAT, ArticleState
 from monitor.errors import StorageError
 from monitor.kafka.connection import Outgoing
@@ -60,7 +62,7 @@ class Entry(Message):
     state: ArticleState
     applied: Mark
     """The last event that this state includes."""
-    origins: dict[str, Mark] = {}
+    origins: dict[str, Mark] = Field(default_factory=dict)
     """The last revision that it includes from each partition of the input."""
 
     def encode(self) -> bytes:

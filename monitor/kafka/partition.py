@@ -22,6 +22,9 @@ class Write(NamedTuple):
     """None forgets the article."""
     applied: Mark
 
+    def value(self) -> bytes | None:
+        return self.entry.encode() if self.entry else None
+
 
 class Partition:
     def __init__(self, shelf: Shelf) -> None:
@@ -63,7 +66,7 @@ class Partition:
 
 def _changes(write: Write, held: Entry | None) -> dict[bytes, bytes | None]:
     name = write.article_id.encode()
-    changes: dict[bytes, bytes | None] = {_REPAIR + name: None, _ENTRY + name: write.entry and write.entry.encode()}
+    changes: dict[bytes, bytes | None] = {_REPAIR + name: None, _ENTRY + name: write.value()}
     for entry, value in ((held, None), (write.entry, b"")):
         if entry and entry.state.release_at:
             changes[_EMBARGO + _time(entry.state.release_at) + name] = value

@@ -119,7 +119,7 @@ class Stage:
                 self._arrived.clear()
                 await self._arrived.wait()
             deliveries = [delivery for delivery, _ in self._waiting]
-            if self._app.consumer.flow_active and not self._app.should_stop:
+            if self._app.is_flowing:
                 self._busy_since = time.monotonic()
                 deliveries = deliveries[: await self._handler(deliveries)]
                 self._app.ledger.finished.update({delivery.tp: delivery.offset + 1 for delivery in deliveries})

@@ -8,7 +8,7 @@ from typing import Any
 
 import faust
 from faust.stores.base import Store
-from faust.types import TP, EventT
+from faust.types import TP
 
 from monitor.errors import BrokerError
 from monitor.kafka.connection import Outgoing, Publisher
@@ -40,7 +40,7 @@ class StateTable:
     async def write(self, writes: Mapping[int, Sequence[Write]], publisher: Publisher) -> None:
         """In the order of their events, so that whatever part reaches the broker is a state that once held."""
         messages = [
-            Outgoing(self._topic, w.article_id, w.entry and w.entry.encode(), {_APPLIED: json.dumps(w.applied)}, number)
+            Outgoing(self._topic, w.article_id, w.value(), {_APPLIED: json.dumps(w.applied)}, number)
             for number, group in writes.items()
             for w in group
         ]
@@ -83,7 +83,7 @@ class _Store(Store):  # type: ignore[type-arg]
     async def on_rebalance(self, assigned: set[TP], *_: Any, **__: Any) -> None:
         self.owner.assign(assigned)
 
-    def apply_changelog_batch(self, batch: Iterable[EventT], *_: Any, **__: Any) -> None:
+    def apply_changelog_batch(self, batch: Iterable[Any], *_: Any, **__: Any) -> None:
         try:
             for event in batch:
                 self.owner.recover(event.message)

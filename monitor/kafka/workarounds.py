@@ -62,7 +62,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         for tp in offsets.keys() & consumer.assignment():
             consumer.seek(aiokafka.TopicPartition(*tp), offsets[tp])
             self.ledger.sought(tp, offsets[tp])
-            self.consumer._read_offset.pop(tp, None)  # type: ignore[attr-defined]
+            self.consumer._read_offset.pop(tp, None)
 
     async def _fetch_records(self, *args: Any, **kwargs: Any) -> Any:
         generation = self.app.consumer_generation_id
@@ -108,6 +108,11 @@ class App(faust.App):
     @property
     def _client(self) -> Any:
         return self._consumer and self._consumer._thread._consumer  # type: ignore[attr-defined]
+
+    @property
+    def is_flowing(self) -> bool:
+        """False from the moment that a rebalance or a shutdown starts."""
+        return bool(self.consumer.flow_active) and not self.should_stop  # type: ignore[attr-defined]
 
     async def rewind(self, tp: TP) -> None:
         """Fetch again from the first record that has not been accepted."""

@@ -31,3 +31,11 @@ def noun_forms(word: str) -> list[str]:
     return [
         lemminflect.getInflection(noun, tag)[0] for noun in lemmas(word).get("NOUN", ())[:1] for tag in ("NN", "NNS")
     ]
+
+
+@lru_cache(maxsize=50_000)
+def variants(word: str) -> tuple[str, ...]:
+    """The forms of a lower-case word, itself first."""
+    if not word.isalpha() or "AUX" in lemmas(word):
+        return (word,)
+    return tuple(dict.fromkeys([word, *verb_forms(word).values(), *noun_forms(word)]))

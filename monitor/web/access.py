@@ -50,10 +50,8 @@ class Access:
             return "without a token the server answers only as localhost; set desk_url to the name that you use"
         if request.method in ("GET", "HEAD"):
             return None
-        site = request.headers.get("sec-fetch-site")
-        is_foreign = (
-            site != "same-origin" if site else origin and origin.partition("://")[2] not in (host, self._public.netloc)
-        )
+        site, ours = request.headers.get("sec-fetch-site"), (host, self._public.netloc or host)
+        is_foreign = site != "same-origin" if site else origin and origin.partition("://")[2] not in ours
         return "requests from another site's pages are refused" if is_foreign else None
 
     def is_token(self, offered: str) -> bool:

@@ -22,7 +22,7 @@ ROW = {
     "headline": "Café fire: £40 lost",
     "body": "The café burned, “badly”.\nNobody was hurt.",
 }
-CLEAN = Revision(**ROW)
+CLEAN = Revision(**ROW | {"body": 'The café burned, "badly".\nNobody was hurt.'})
 
 
 def read(data, **options):
@@ -145,7 +145,7 @@ def test_each_format(name):
     "document",
     [
         {"post": {"current": {}, "previous": {"id": "n1"}}},
-        {"type": "story-operation", "operation": "unpublish-edition", "story_id": "n1"},
+        {"type": "story_operation", "operation": "unpublish-edition", "story_id": "n1"},
         {"uri": "n1", "pubstatus": "canceled"},
         {"response": {"status": "ok", "content": {"id": "n1", "isGone": True}}},
     ],

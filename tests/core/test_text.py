@@ -56,10 +56,10 @@ def test_marked_runs_join_back_into_their_texts(old, new):
 
 
 def test_abbreviations_and_decimals_end_no_sentence():
-    text = "Dr. Pell paid £1.5m to the U.S. Navy. “It sank.” Nobody knows why."
+    text = 'Dr. Pell paid £1.5m to the U.S. Navy. "It sank." Nobody knows why.'
     assert [part.text for part in split_sentences(text)] == [
         "Dr. Pell paid £1.5m to the U.S. Navy.",
-        "“It sank.”",
+        '"It sank."',
         "Nobody knows why.",
     ]
 

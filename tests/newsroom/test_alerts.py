@@ -115,7 +115,7 @@ async def test_article_text_cannot_add_a_mail_header_or_markup(mailbox):
     await alert_sender(Channel(name="mail", url=mailbox.url), None)(proposal.encode())
     (mail,) = mailbox.messages
     assert mail["bcc"] is None
-    assert "&lt;img" in mail.get_body(("html",)).get_content()
+    assert mail.get_body(("html",)) is None
 
 
 def test_a_formula_stays_text_in_a_spreadsheet():

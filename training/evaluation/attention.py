@@ -59,7 +59,7 @@ def measure_attention(model_folder: Path, pairs: Sequence[Pair]) -> Iterator[Att
     for example in paper_examples(pairs, reads):
         ids = tokenizer(example.prompt, truncation=True, max_length=reads.max_tokens).input_ids
         kinds = np.eye(len(SPANS))[span_of_each(tokenizer.convert_ids_to_tokens(ids), {*reads.tags, "<s>", "</s>"})]
-        written, shares, cache = [config.decoder_start_token_id, config.bos_token_id], [], None
+        written, shares, cache = [config.decoder_start_token_id, config.bos_token_id], list[Any](), None
         with torch.no_grad():
             encoded = model.get_encoder()(torch.tensor([ids]))
             while len(shares) < MAX_OUTPUT_TOKENS and (not shares or written[-1] != config.eos_token_id):

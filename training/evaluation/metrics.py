@@ -48,7 +48,7 @@ def corpus_bleu(guesses: Sequence[Tokens], golds: Sequence[Tokens]) -> float:
 
 
 def gleu(old: Tokens, guess: Tokens, gold: Tokens) -> float:
-    """Napoles et al.'s: BLEU less the n-grams that the guess kept and the editor removed. A zero count is taken as one."""
+    """Napoles et al.'s: BLEU less the n-grams that the guess kept and the editor removed. Zero counts as one."""
     if not guess:
         return 0.0
     logs = []

@@ -108,4 +108,4 @@ def _generator(row: Row, model: Path, cache: Path) -> Generator:
 
     if row.model == "pointer":
         return Pointer(model, BEAMS)
-    return BartGenerator(load_bart(model, cache, "auto", 0), BEAMS, by_mean=True)
+    return BartGenerator(load_bart(model, cache, "auto", 0, "float32"), BEAMS, by_mean=True)

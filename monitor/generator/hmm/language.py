@@ -16,7 +16,7 @@ _BITS = 21
 
 def gram_keys(*words: Any) -> Any:
     """One number for each n-gram. The arguments broadcast."""
-    key = np.int64(0)
+    key: Any = np.int64(0)
     for word in words:
         key = (key << _BITS) | np.asarray(word, np.int64)
     return key

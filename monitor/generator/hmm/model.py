@@ -15,9 +15,10 @@ import numpy as np
 from monitor.errors import ModelError
 from monitor.generator.brief import Brief, Candidate
 from monitor.generator.hmm.language import EDGE, UNKNOWN, Language
-from monitor.generator.hmm.story import is_prose, opening, variants
+from monitor.generator.hmm.story import is_prose, opening
 from monitor.generator.hmm.viterbi import Lattice, Penalties, decode
 from monitor.text.language import is_english
+from monitor.text.lexicon import variants
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[2] / "models" / "hmm.npz"

@@ -1,11 +1,9 @@
-"""A story as the HMM sees it: its first words, their variants, and whether it is prose at all."""
+"""A story as the HMM sees it: its first words, and whether it is prose at all."""
 
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
-from monitor.text.lexicon import lemmas, noun_forms, verb_forms
 from monitor.text.normalise import plain_punctuation
 from monitor.text.words import STOPWORDS
 
@@ -23,14 +21,6 @@ def words_of(text: str) -> list[str]:
 
 def opening(body: str) -> list[str]:
     return words_of(" ".join(body.split(maxsplit=2 * STORY_WORDS)[: 2 * STORY_WORDS]))[:STORY_WORDS]
-
-
-@lru_cache(maxsize=50_000)
-def variants(word: str) -> tuple[str, ...]:
-    """The forms of a lower-case word, itself first."""
-    if not word.isalpha() or "AUX" in lemmas(word):
-        return (word,)
-    return tuple(dict.fromkeys([word, *verb_forms(word).values(), *noun_forms(word)]))
 
 
 def is_prose(body: str) -> bool:

@@ -14,7 +14,7 @@ csv.field_size_limit(limits.DOCUMENT_BYTES)
 
 
 class Header(NamedTuple):
-    index: int
+    line: int
     delimiter: str
     columns: list[str | None]
 
@@ -35,11 +35,11 @@ def read_rows(lines: Iterator[str], header: Header) -> Iterator[tuple[int, Field
     """Each row below the header, with the number of the line that it starts on."""
     names = [name for name in header.columns if name]
     if twice := sorted({name for name in names if names.count(name) > 1}):
-        yield header.index + 1, {PROBLEM: f"the header has two {twice[0]} columns; remove one"}
+        yield header.line + 1, {PROBLEM: f"the header has two {twice[0]} columns; remove one"}
         return
     rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while True:
-        number = header.index + 2 + rows.line_num
+        number = header.line + 2 + rows.line_num
         try:
             cells = next(rows, None)
         except csv.Error as error:
@@ -51,9 +51,7 @@ def read_rows(lines: Iterator[str], header: Header) -> Iterator[tuple[int, Field
             name: cell for name, cell in zip(header.columns, cells, strict=False) if name and cell.strip()
         }
         if any(cell.strip() for cell in cells[len(header.columns) :]):
-            problem = f"the row has {len(cells)} cells and the header {len(header.columns)}; quote a cell with {header.delimiter!r}"
+            problem = f"the row has more cells than the header; quote each cell that has {header.delimiter!r} in it"
             yield number, {"article_id": fields.get("article_id"), PROBLEM: problem}
-        elif (
-            any(map(str.strip, cells)) and field_name(fields.get("article_id")) != "article_id"
-        ):  # or a repeated header
+        elif any(map(str.strip, cells)) and field_name(fields.get("article_id")) != "article_id":
             yield number, fields

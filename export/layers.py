@@ -1,0 +1,142 @@
+"""A transformer's layers as ONNX nodes, in float32, float16 or int8.
+
+In int8 every token is scaled by itself. One scale for a whole tensor loses quality, and would make an article's
+proposal depend on what shares its batch.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from export.checkpoint import ExportError, Weights
+from export.manifest import Precision
+
+_OPSET, _IR_VERSION = 20, 9
+_CONTRIB = "com.microsoft"
+_ACTIVATIONS = {"gelu": "Gelu", "relu": "Relu"}
+_BLOCK = int(os.environ.get("BLOCK", 128))
+
+Shape = Sequence[int | str]
+Shapes = dict[str, Shape]
+
+
+class Graph:
+    def __init__(
+        self, weights: Weights, config: Mapping[str, Any], precision: Precision, many_rows: bool = False
+    ) -> None:
+        """`many_rows` chooses the int8 kernel that is quicker for a hundred tokens than for a few."""
+        if config["activation_function"] not in _ACTIVATIONS:
+            raise ExportError(f"the activation {config['activation_function']} is not supported; use gelu or relu")
+        self._weights, self._config, self._precision, self._many_rows = weights, config, precision, many_rows
+        self._type = TensorProto.FLOAT16 if precision == "float16" else TensorProto.FLOAT
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._outputs: list[onnx.ValueInfoProto] = []
+        self._quantised: dict[str, tuple[str, str]] = {}
+
+    def input(self, name: str, shape: Shape) -> str:
+        """From the host, in float32."""
+        self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        return self.op("Cast", name, to=self._type) if self._precision == "float16" else name
+
+    def cached(self, name: str, shape: Shape) -> str:
+        """From an earlier run, in the graph's own type."""
+        self._inputs.append(helper.make_tensor_value_info(name, self._type, shape))
+        return name
+
+    def indices(self, name: str, shape: Shape) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, shape))
+        return name
+
+    def output(self, name: str, shape: Shape, is_float: bool = False) -> None:
+        self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT if is_float else self._type, shape))
+
+    def model(self, name: str) -> onnx.ModelProto:
+        graph = helper.make_graph(self._nodes, name, self._inputs, self._outputs, self._constants)
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+
+    def op(self, kind: str, *inputs: str, output: str | None = None, **attributes: Any) -> str:
+        output = output or f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
+        return output
+
+    def constant(self, value: Any) -> str:
+        value = np.array(value, order="C", copy=None)
+        if value.dtype.kind == "f":
+            value = value.astype(helper.tensor_dtype_to_np_dtype(self._type), copy=False)
+        self._constants.append(numpy_helper.from_array(value, f"c{len(self._constants)}"))
+        return self._constants[-1].name
+
+    def integers(self, values: list[int]) -> str:
+        return self.constant(np.array(values, np.int64))
+
+    def as_float(self, x: str) -> str:
+        return self.op("Cast", x, to=TensorProto.FLOAT) if self._precision == "float16" else x
+
+    def reshape(self, x: str, shape: list[int]) -> str:
+        return self.op("Reshape", x, self.integers(shape))
+
+    def affine(self, x: str, weight: Any, bias: Any) -> str:
+        """x × weightᵀ + bias"""
+        if self._precision != "int8" or weight.shape[1] % _BLOCK:
+            product = self.op("MatMul", x, self.constant(weight.T))
+        else:
+            product = (self._by_row if self._many_rows and os.environ.get("ROW") else self._by_block)(x, weight)
+        return self.op("Add", product, self.constant(bias))
+
+    def _by_block(self, x: str, weight: Any) -> str:
+        values, scales = _quantise(weight.reshape(len(weight), -1, _BLOCK))
+        sizes = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": _BLOCK}
+        operands = x, self.constant((values + 128).astype(np.uint8)), self.constant(scales)
+        return self.op("MatMulNBits", *operands, domain=_CONTRIB, accuracy_level=4, **sizes)
+
+    def _by_row(self, x: str, weight: Any) -> str:
+        step, zero = self.constant(1 / 127), self.constant(np.uint8(128))
+        if x not in self._quantised:
+            peak = self.op("Max", self.op("ReduceMax", self.op("Abs", x), self.integers([-1])), self.constant(1e-6))
+            self._quantised[x] = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero), peak
+        (rounded, peak), (values, scales) = self._quantised[x], _quantise(weight)
+        operands = rounded, self.constant(values.astype(np.int8).T), step, self.constant(scales), zero
+        return self.op("Mul", self.op("MatMulIntegerToFloat", *operands, domain=_CONTRIB), peak)
+
+    def linear(self, x: str, name: str, scale: float = 1.0) -> str:
+        return self.affine(x, *(self._weights[f"{name}.{part}"] * np.float32(scale) for part in ("weight", "bias")))
+
+    def projections(self, x: str, names: Sequence[str], heads: int) -> list[str]:
+        """The attention's scaling is folded into the query's weights."""
+        scale = (self._config["d_model"] // heads) ** -0.5
+        return [self.linear(x, name, scale if name.endswith("q_proj") else 1) for name in names]
+
+    def norm(self, x: str, name: str) -> str:
+        scale, bias = (self.constant(self._weights[f"{name}.{part}"]) for part in ("weight", "bias"))
+        return self.op("LayerNormalization", x, scale, bias, axis=-1, epsilon=1e-5)
+
+    def heads(self, x: str, shape: list[int], order: list[int], output: str | None = None) -> str:
+        return self.op("Transpose", self.reshape(x, shape), perm=order, output=output)
+
+    def attend(self, query: str, key: str, value: str, mask: str) -> str:
+        scores = self.op("Add", self.op("MatMul", query, key), mask)
+        return self.op("MatMul", self.op("Softmax", scores, axis=-1), value)
+
+    def join(self, x: str, context: str, order: list[int], attention: str) -> str:
+        """Put the heads back together, project them, and add them to `x`."""
+        merged = self.op("Reshape", self.op("Transpose", context, perm=order), self.op("Shape", x))
+        return self.norm(self.op("Add", x, self.linear(merged, f"{attention}.out_proj")), f"{attention}_layer_norm")
+
+    def feed_forward(self, x: str, layer: str) -> str:
+        inner = self.op(_ACTIVATIONS[self._config["activation_function"]], self.linear(x, f"{layer}.fc1"))
+        return self.norm(self.op("Add", x, self.linear(inner, f"{layer}.fc2")), f"{layer}.final_layer_norm")
+
+
+def _quantise(weight: Any) -> tuple[Any, Any]:
+    """Whole numbers from −127 to 127, and a scale for each run along the last axis."""
+    scales = np.maximum(np.abs(weight).max(axis=-1), 1e-12) / 127
+    return np.rint(weight / scales[..., None]), scales
