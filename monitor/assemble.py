@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from monitor.generator.brief import Generator
     from monitor.generator.propose import Proposer
 
-_BEAMS = 6
+_BEAMS = 8
 
 
 def build_detector(settings: Settings) -> Detector:
@@ -20,7 +21,7 @@ def build_detector(settings: Settings) -> Detector:
     from monitor.detector.decide import Detector
 
     classifier = Classifier.load(settings.classifier)
-    threshold = classifier.threshold if settings.threshold is None else settings.threshold
+    threshold = classifier.thresholds[settings.sensitivity] if settings.threshold is None else settings.threshold
     return Detector(classifier, threshold, timedelta(days=settings.expire_days))
 
 
@@ -41,7 +42,7 @@ def build_proposer(settings: Settings) -> Proposer:
     if name in ("auto", "hmm"):
         from monitor.generator.hmm.model import Hmm
 
-        generators.append(Hmm.load(settings.hmm))
+        generators.append(replace(Hmm.load(settings.hmm), only_untitled=name == "auto"))
     if name == "pointer":
         from monitor.generator.pointer import Pointer
 

@@ -21,7 +21,7 @@ from monitor.intake.validate import Record, validate
 from monitor.kafka.newsroom import send_records
 from monitor.kafka.reading import read_record, read_topic
 from monitor.kafka.topics import Topics
-from monitor.messages import DeadLetter
+from monitor.messages import DeadLetter, Revision
 from monitor.settings import Settings
 
 _ON_KAFKA = re.compile(r"(\S+), partition (\d+), offset (\d+)")
@@ -73,16 +73,15 @@ async def _records(line: str, place: str, settings: Settings) -> list[Record]:
         record, position = fields.get("record"), str(fields["position"])
     except (ValueError, KeyError, AttributeError):
         return [Record(place, error="not a dead letter; give this command's own output")]
-    if record:
-        data = (record if isinstance(record, str) else json.dumps(record)).encode()
-        return [replace(found, position=place) for found in read_bytes(data, place, settings.read_options)]
-    match = _ON_KAFKA.match(position)
-    if settings.uses_kafka and match and match[1] == Topics.of(settings).revisions:
+    data = (record if isinstance(record, str) else json.dumps(record)).encode()
+    copies = [replace(r, position=place) for r in read_bytes(data, place, settings.read_options)] if record else []
+    match, is_mended = _ON_KAFKA.match(position), any(isinstance(validate(copy), Revision) for copy in copies)
+    # A copy has only the fields that were recognised, so a new mapping needs the original.
+    if not is_mended and settings.uses_kafka and match and match[1] == Topics.of(settings).revisions:
         original = await read_record(settings, match[1], int(match[2]), int(match[3]))
         found = read_bytes(original, match[0], settings.read_options) if original else []
-        if found := [r for r in found if len(found) == 1 or position in (r.position, match[0])]:
-            return found
-    return [Record(place, error=f"the letter has no copy of its record; send it again from {position}")]
+        copies = [r for r in found if len(found) == 1 or position in (r.position, match[0])] or copies
+    return copies or [Record(place, error=f"the letter has no copy of its record; send it again from {position}")]
 
 
 async def _post(record: Record, settings: Settings) -> None:

@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     mapping: dict[str, str] = {}
 
     classifier: Path | None = None
+    sensitivity: Literal["quiet", "balanced", "eager"] = "balanced"
     threshold: float | None = Field(None, ge=0, le=1)
     expire_days: Positive = Field(30, le=36_500)
 

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.decomposition import NMF
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from monitor.detector.classifier import Classifier, Features, FeatureSet
+from monitor.detector.classifier import SENSITIVITIES, Classifier, Features, FeatureSet
 from monitor.detector.paper_features import WIRES
 from monitor.detector.swaps import find_swaps
 from monitor.detector.topics import Topics
+from monitor.detector.trees import Trees
 from monitor.errors import InputError
 from monitor.text.diff import Change
 from monitor.text.sentences import Sentence
@@ -61,7 +63,8 @@ def train_classifier(
         if made:
             tables.append(_table(features, made))
             shares.append(_MADE_WEIGHT * len(train))
-        fitted = [_fit(features, tables, shares, held_out, penalty, seed) for penalty in _PENALTIES]
+        trees = None if name == "paper" else _fit_trees(tables, shares, seed)
+        fitted = [_fit(features, tables, shares, held_out, trees, penalty, seed) for penalty in _PENALTIES]
         f1s, classifier = max(fitted, key=lambda result: sum(result[0]))
         figures = ", ".join(f"{100 * f1:.1f}" for f1 in f1s)
         report(f"{name}: validation F1 {figures} at {classifier.threshold:.2f}, {len(classifier.weights)} weights")
@@ -108,26 +111,81 @@ def _table(features: Features, pairs: Sequence[Pair]) -> _Table:
     return _Table(list(values), np.stack(rows), np.array([pair.updated for pair in pairs]), np.array(swapped))
 
 
-def _fit(
-    features: Features, tables: list[_Table], shares: list[float], held_out: list[_Table], penalty: float, seed: int
-) -> tuple[list[float], Classifier]:
-    values, labels = np.vstack([t.values for t in tables]), np.concatenate([t.updated for t in tables])
+def _stacked(tables: list[_Table], shares: list[float]) -> tuple[Any, Any, Any]:
+    """Every table's values and labels, and the weights that give each table its share."""
     weights = np.concatenate([np.full(len(t.updated), s / len(t.updated)) for t, s in zip(tables, shares, strict=True)])
+    return np.vstack([t.values for t in tables]), np.concatenate([t.updated for t in tables]), weights / weights.mean()
+
+
+def _fit_trees(tables: list[_Table], shares: list[float], seed: int) -> Trees:
+    """On the tracking features, less the copies for summaries, which trees do not need."""
+    used = [i for i, name in enumerate(tables[0].names) if name.startswith("track.") and "summary." not in name]
+    values, labels, weights = _stacked(tables, shares)
+    model = GradientBoostingClassifier(
+        n_estimators=200, learning_rate=0.04, max_depth=4, min_samples_leaf=60, max_features=0.3, random_state=seed
+    )
+    trees = [stage[0].tree_ for stage in model.fit(values[:, used], labels, sample_weight=weights).estimators_]
+
+    def packed(part: Callable[[Any], Any]) -> Any:
+        return np.stack([np.resize(part(tree), max(other.node_count for other in trees)) for tree in trees])
+
+    return Trees(
+        np.array(tables[0].names)[used],
+        packed(lambda t: np.maximum(t.feature, 0)),
+        packed(lambda t: t.threshold),
+        packed(lambda t: np.where(t.children_left < 0, np.arange(t.node_count), t.children_left)),
+        packed(lambda t: np.where(t.children_right < 0, np.arange(t.node_count), t.children_right)),
+        packed(lambda t: model.learning_rate * t.value[:, 0, 0]),
+    )
+
+
+def _fit(
+    features: Features,
+    tables: list[_Table],
+    shares: list[float],
+    held_out: list[_Table],
+    trees: Trees | None,
+    penalty: float,
+    seed: int,
+) -> tuple[list[float], Classifier]:
+    values, labels, weights = _stacked(tables, shares)
     mean, spread = values.mean(axis=0), values.std(axis=0) + 1e-6
     model = LogisticRegression(
         C=penalty, l1_ratio=1, solver="liblinear", class_weight="balanced", tol=1e-3, random_state=seed
     )
-    model.fit((values - mean) / spread, labels, sample_weight=weights / weights.mean())
+    model.fit((values - mean) / spread, labels, sample_weight=weights)
     coefficients = model.coef_[0] / spread
     bias = float(model.intercept_[0] - coefficients @ mean)
 
-    f1s = np.array([_f1_by_threshold(table, table.values @ coefficients + bias) for table in held_out])
+    # Class weights distort the probabilities, and Platt's scaling on the validation pairs restores them.
+    logits = [table.values @ coefficients + bias for table in held_out]
+    if trees:
+        for table, z in zip(held_out, logits, strict=True):
+            z += [trees.total(dict(zip(table.names, row, strict=True))) for row in table.values]
+    slope, shift = _calibration(logits, held_out)
+    curves = {
+        name: np.array([_f_by_threshold(t, slope * z + shift, beta) for t, z in zip(held_out, logits, strict=True)])
+        for name, beta in SENSITIVITIES.items()
+    }
     # Validation sets are small, so the peak of a smoothed curve is a safer choice than the highest point.
-    best = int(np.convolve(f1s.mean(axis=0), np.ones(9), "same").argmax())
-    used = {name: float(weight) for name, weight in zip(tables[0].names, coefficients, strict=True) if weight}
-    return f1s[:, best].tolist(), Classifier(features, used, bias, round(float(_THRESHOLDS[best]), 2))
+    best = {name: int(np.convolve(curve.mean(axis=0), np.ones(9), "same").argmax()) for name, curve in curves.items()}
+    thresholds = {name: round(float(_THRESHOLDS[index]), 2) for name, index in best.items()}
+    used = {name: slope * float(weight) for name, weight in zip(tables[0].names, coefficients, strict=True) if weight}
+    trees = trees and trees._replace(value=slope * trees.value)
+    classifier = Classifier(features, used, slope * bias + shift, thresholds, trees)
+    return curves["balanced"][:, best["balanced"]].tolist(), classifier
 
 
-def _f1_by_threshold(table: _Table, logits: Any) -> Any:
+def _calibration(logits: list[Any], tables: list[_Table]) -> tuple[float, float]:
+    labels = np.concatenate([table.updated for table in tables])
+    if len(set(labels)) < 2:
+        return 1, 0
+    weights = np.concatenate([np.full(len(z), len(labels) / len(z)) for z in logits])
+    model = LogisticRegression().fit(np.concatenate(logits)[:, None], labels, sample_weight=weights)
+    return float(model.coef_[0, 0]), float(model.intercept_[0])
+
+
+def _f_by_threshold(table: _Table, logits: Any, beta: float) -> Any:
     flagged = table.swapped | (logits >= np.log(_THRESHOLDS / (1 - _THRESHOLDS))[:, None])
-    return 2 * (flagged & table.updated).sum(axis=1) / np.maximum(1, flagged.sum(axis=1) + table.updated.sum())
+    hits = (flagged & table.updated).sum(axis=1)
+    return (1 + beta**2) * hits / np.maximum(1, flagged.sum(axis=1) + beta**2 * table.updated.sum())

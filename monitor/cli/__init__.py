@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 
@@ -23,6 +24,8 @@ for _commands in (local, kafka, operations, models, research):
 
 def main() -> None:
     """Exits 0 on success, 1 if any record was rejected or a check failed, and 2 if the command could not run."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except MonitorError as error:

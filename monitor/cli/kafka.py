@@ -27,6 +27,7 @@ def worker(
     port: o.Port = None,
     data_dir: o.DataDir = None,
     format: o.Format = None,
+    sensitivity: o.Sensitivity = None,
     threshold: o.Threshold = None,
     classifier: o.Classifier = None,
     generator: o.Generator = None,

@@ -1,4 +1,4 @@
-"""The logistic regression that says how likely an editor is to change the headline. It is stored as plain arrays."""
+"""How likely an editor is to change the headline: a logistic regression and boosted trees, stored as plain arrays."""
 
 from __future__ import annotations
 
@@ -13,12 +13,16 @@ import numpy as np
 from monitor.detector.paper_features import paper_features
 from monitor.detector.topics import Topics
 from monitor.detector.tracking_features import tracking_features
+from monitor.detector.trees import Trees
 from monitor.errors import ModelError
 from monitor.text.diff import Change
 from monitor.text.sentences import Sentence
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "models" / "classifier.npz"
+
+SENSITIVITIES = {"quiet": 0.5, "balanced": 1.0, "eager": 2.0}
+"""How many times as much recall matters as precision."""
 
 FeatureSet = Literal["paper", "tracking", "both"]
 
@@ -41,12 +45,18 @@ class Classifier:
     features: Features
     weights: dict[str, float]
     bias: float
-    threshold: float
-    """The score with the best F1 on validation data."""
+    thresholds: dict[str, float]
+    """For quiet, balanced and eager: the scores with the best F0.5, F1 and F2 on validation data."""
+    trees: Trees | None = None
+
+    @property
+    def threshold(self) -> float:
+        return self.thresholds["balanced"]
 
     def score(self, headline: Sentence, change: Change, source: str | None = None) -> float:
         values = self.features.of(headline, change, source)
         logit = self.bias + sum(weight * values[name] for name, weight in self.weights.items())
+        logit += self.trees.total(values) if self.trees else 0
         return 0.5 + math.tanh(logit / 2) / 2
 
     def save(self, path: Path) -> None:
@@ -56,9 +66,11 @@ class Classifier:
             "names": np.array(list(self.weights), str),
             "weights": np.array(list(self.weights.values())),
             "bias": np.array(self.bias),
-            "threshold": np.array(self.threshold),
+            "thresholds": np.array([self.thresholds[name] for name in SENSITIVITIES]),
             "wires": np.array(self.features.wires, str),
         }
+        if self.trees:
+            arrays |= {f"trees.{name}": value for name, value in self.trees._asdict().items()}
         if topics := self.features.topics:
             arrays |= {"vocabulary": np.array(topics.vocabulary), "idf": topics.idf}
             arrays["components"] = topics.components.astype(np.float16)
@@ -79,7 +91,9 @@ class Classifier:
                     )
                 features = Features(arrays["feature_set"].item(), topics, arrays["wires"].tolist())
                 weights = dict(zip(arrays["names"].tolist(), arrays["weights"].tolist(), strict=True))
-                return cls(features, weights, float(arrays["bias"]), float(arrays["threshold"]))
+                thresholds = dict(zip(SENSITIVITIES, arrays["thresholds"].tolist(), strict=True))
+                trees = Trees(*(arrays[f"trees.{name}"] for name in Trees._fields)) if "trees.value" in arrays else None
+                return cls(features, weights, float(arrays["bias"]), thresholds, trees)
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
             mend = "give a file that `headline-monitor train classifier` wrote"
             raise ModelError(f"cannot read the classifier {path or SHIPPED} ({error}); {mend}") from error

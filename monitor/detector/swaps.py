@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from monitor.text.diff import Change, Edit, diff_tokens
-from monitor.text.facts import Fact, Kind, date_value, find_facts, is_casualty_unit, unit_of
+from monitor.text.facts import Fact, Kind, date_value, find_facts, is_casualty_unit, negated_words, unit_of
 from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import is_negation, stem
@@ -146,7 +146,7 @@ def _whole_name(span: tuple[int, int], sentence: Sentence, changed: list[Fact]) 
 
 def _negations(headline: Sentence, change: Change, i: int, j: int, edits: list[Edit]) -> Iterator[Swap]:
     old, new = change.old[i], change.new[j]
-    before, after = _negated(old), _negated(new)
+    before, after = negated_words(old), negated_words(new)
     if before == after or (i >= _LEAD and 2 * len(old.stems & headline.stems) < len(headline.stems)):
         return
     denies = any(is_negation(token) or stem(token) in _DENIALS for token in headline.tokens)
@@ -156,16 +156,6 @@ def _negations(headline: Sentence, change: Change, i: int, j: int, edits: list[E
             values = ("", "not") if word in after else ("not", "")
             yield Swap("negation", (index, index + 1), *values, (edits[0].new_start, edits[0].new_start), i, j)
             return
-
-
-def _negated(sentence: Sentence) -> set[str]:
-    """The first content word after each negation."""
-    negated = set()
-    for index, token in enumerate(sentence.tokens):
-        following = sentence.tokens[index + 1 : index + 5]
-        if is_negation(token) and following[:1] not in (["only"], ["just"], ["."]):
-            negated.update([word for word in map(stem, following) if word and word not in ("longer", "yet")][:1])
-    return negated
 
 
 def _in_a_new_lead(headline: Sentence, change: Change) -> Iterator[Swap]:

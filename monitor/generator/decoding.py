@@ -134,13 +134,3 @@ def extend(
 def _repeated_bigrams(tokens: Sequence[int]) -> set[tuple[int, int]]:
     bigrams = list(pairwise(tokens))
     return {bigram for bigram in bigrams if bigrams.count(bigram) > 1}
-
-
-def likelihood(model: OnnxBart, source: Source, article: int, texts: Sequence[Sequence[int]]) -> list[float]:
-    """The log-probability that the model gives to each of these whole headlines for one article."""
-    alone, manifest = model.narrow(source, np.array([article])), model.manifest
-    rows = [[*manifest.start_tokens, *alone.shortlists[0].places(text), manifest.end_token] for text in texts]
-    places, real = model.pad(rows)
-    log_probs = model.decode(model.start(alone, len(texts)), np.maximum(places, 0)[None, :, :-1])[0]
-    chosen = np.take_along_axis(log_probs[:, 1:], places[:, 2:, None], axis=2)[:, :, 0]
-    return [float(total) for total in np.where((places < 0).any(axis=1), -np.inf, (chosen * real[:, 2:]).sum(axis=1))]

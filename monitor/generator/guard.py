@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 
 from monitor.generator.brief import Brief
-from monitor.text.facts import date_value, is_casualty_unit, is_common_word, same_casualty_word, unit_of
+from monitor.text.facts import date_value, is_casualty_unit, is_common_word, negated_words, same_casualty_word, unit_of
 from monitor.text.lexicon import lemmas
 from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
@@ -32,7 +32,15 @@ class Guard:
             return "copy"
         if len(text) > self._max_length or (len(text.split()) < 3 and len(text) < len(self._headline.text) / 2):
             return "length"
-        checks = (self._replaced_value, self._number, self._word, self._negation, self._quotation, self._hedge)
+        checks = (
+            self._replaced_value,
+            self._number,
+            self._word,
+            self._negation,
+            self._denied,
+            self._quotation,
+            self._hedge,
+        )
         return next(filter(None, (check(candidate) for check in checks)), None)
 
     def _replaced_value(self, candidate: Sentence) -> str | None:
@@ -90,6 +98,16 @@ class Guard:
         verb = _negated_word(self._headline)
         still_denied = any(verb in sentence.stems for sentence in negative) or verb not in self._brief.change.new_stems
         return "negation" if verb in candidate.stems and still_denied else None
+
+    def _denied(self, candidate: Sentence) -> str | None:
+        """A new word that the lead has only after a "not" may not stand without one."""
+        denied = {
+            word
+            for lead in self._brief.change.new[:1]
+            for word in negated_words(lead)
+            if [stem(token) for token in lead.tokens].count(word) == 1
+        }
+        return "negation" if denied & (candidate.stems - self._headline.stems) and not _is_negative(candidate) else None
 
     def _quotation(self, candidate: Sentence) -> str | None:
         text, headline = fold(candidate.text), fold(self._headline.text)

@@ -60,7 +60,7 @@ class Proposer:
         ]
 
     def _choose(self, proposal: Proposal, brief: Brief, candidates: list[Candidate]) -> Proposal:
-        ranked = rank(brief, self.screen(brief, candidates))
+        ranked = rank(brief, self.screen(brief, candidates), candidates)
         if not ranked:
             return proposal
         best = ranked[0]

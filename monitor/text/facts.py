@@ -91,3 +91,13 @@ def is_casualty_unit(unit: str) -> bool:
 def same_casualty_word(word: str, known: frozenset[str]) -> bool:
     """Whether a stem such as "dead" has a synonym, such as "died", among these."""
     return word in _COUNTED and any(_COUNTED[other] == _COUNTED[word] for other in known & _COUNTED.keys())
+
+
+def negated_words(sentence: Sentence) -> set[str]:
+    """The first content word after each negation."""
+    negated = set()
+    for index, token in enumerate(sentence.tokens):
+        following = sentence.tokens[index + 1 : index + 5]
+        if is_negation(token) and following[:1] not in (["only"], ["just"], ["."]):
+            negated.update([word for word in map(stem, following) if word and word not in ("longer", "yet")][:1])
+    return negated

@@ -60,6 +60,14 @@ def test_house_style(text, headline, styled):
     assert in_house_style(text, headline) == styled
 
 
+def test_a_denial_is_not_turned_into_a_claim():
+    guard = Guard(Brief("", "", "The lido will not reopen this summer."), 160)
+    assert [guard.refusal(text) for text in ("Lido to reopen this summer", "Lido will not reopen")] == [
+        "negation",
+        None,
+    ]
+
+
 def test_bart_follows_the_news():
     proposal = update(*VOTE, generator="auto").proposal
     assert (proposal.proposed_headline, proposal.generator) == ("Harbour board approves new ferry berth", "bart")

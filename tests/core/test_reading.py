@@ -47,6 +47,7 @@ LINE = json.dumps(ROW, ensure_ascii=False)
         json.dumps([ROW], indent=2),
         json.dumps({"Article ID": 7, "VERSION": "2", "Headline": ROW["headline"], "Body": ROW["body"]}),
         table(","),
+        table(",").replace("7,2,", "7.0,2.0,"),
         table(";").encode("cp1252"),
         table("\t").encode("utf-16"),
         table(",", ["Article Id", " Version", "HEADLINE", "Body"], before="Exported revisions\r\n,,,\r\n"),
@@ -179,3 +180,16 @@ def test_no_damage_breaks_a_parser(sample, data):
     found = read(damaged, format=data.draw(st.just("auto") | st.sampled_from(FORMATS)))
     assert found
     assert not [letter.cause for letter in found if isinstance(letter, DeadLetter) and ".py:" in letter.cause]
+
+
+def test_each_public_example_is_an_article_or_says_why_not(shared):
+    paths = [path for path in (shared / "formats").rglob("*") if path.suffix in (".json", ".xml")]
+    found = {path.relative_to(shared / "formats").as_posix(): read(path.read_bytes()) for path in paths}
+    for item in (item for items in found.values() for item in items):
+        if isinstance(item, DeadLetter):
+            assert item.cause.startswith(("not an article", "article_id is missing", "body is missing"))
+        else:
+            assert item.status == "withdrawn" or (item.body and "<" not in item.body)
+    assert found["arc-ans/operation-unpublish-edition.json"][0].status == "withdrawn"
+    assert found["newsml-g2/LISTING_2_NewsML-G2_Text_Document.xml"][0].version == 11
+    assert found["ninjs/2.1/dpa_text.json"] == found["ninjs/3.0/dpa_text.json"]

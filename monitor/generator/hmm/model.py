@@ -35,17 +35,19 @@ class Hmm:
     """P(story word | headline word), by story word, as aligned headlines and stories show it."""
     penalties: Penalties = Penalties()  # noqa: RUF009
     variants: Variants = "learned"
+    only_untitled: bool = False
+    """It cannot edit a headline, only replace it."""
 
     @cached_property
     def index(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.vocabulary)}
 
     def write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
-        usable = (is_english(brief.change.new) and is_prose(brief.change.new_body) for brief in briefs)
-        return [
-            [Candidate(self.headline(b.change.new_body), "hmm")] if ok else []
-            for b, ok in zip(briefs, usable, strict=True)
-        ]
+        return [[Candidate(self.headline(b.change.new_body), "hmm")] if self._suits(b) else [] for b in briefs]
+
+    def _suits(self, brief: Brief) -> bool:
+        is_wanted = not (self.only_untitled and brief.headline.text)
+        return is_wanted and is_english(brief.change.new) and is_prose(brief.change.new_body)
 
     def headline(self, body: str) -> str:
         return self.text(self.lattice(opening(body)), self.penalties)

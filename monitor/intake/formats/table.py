@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -50,6 +51,8 @@ def read_rows(lines: Iterator[str], header: Header) -> Iterator[tuple[int, Field
         fields: Fields = {
             name: cell for name, cell in zip(header.columns, cells, strict=False) if name and cell.strip()
         }
+        if re.fullmatch(r"\d+\.0+", fields.get("article_id", "")):  # a number, as a data frame writes it
+            fields["article_id"] = fields["article_id"].partition(".")[0]
         if any(cell.strip() for cell in cells[len(header.columns) :]):
             problem = f"the row has more cells than the header; quote each cell that has {header.delimiter!r} in it"
             yield number, {"article_id": fields.get("article_id"), PROBLEM: problem}
