@@ -83,7 +83,8 @@ class OnnxBart:
 
     def encode(self, prompts: Sequence[Sequence[int]], also: Sequence[Iterable[int]] | None = None) -> Source:
         """Each article's shortlist has its prompt's tokens, and those in `also`."""
-        tokens, real = self.pad(prompts)
+        # Sums over whole vector registers come out the same to the last bit, whatever else is in the batch.
+        tokens, real = self.pad(prompts, multiple=16)
         padding = np.where(real, np.float32(0), _HIDDEN)[:, None, None, :]
         hidden = self._embed(tokens, "encoder", np.arange(tokens.shape[1]))
         shortlists = [

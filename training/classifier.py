@@ -30,6 +30,9 @@ from training.pairs import Pair, led_stories, read_pairs, read_stories, split_fi
 TOPICS, VOCABULARY, MIN_DOCUMENTS = 200, 5000, 10
 _PENALTIES = (0.001, 0.003, 0.01, 0.03, 0.1)
 _THRESHOLDS = np.arange(0.05, 0.96, 0.01)
+_LOGITS = np.log(_THRESHOLDS / (1 - _THRESHOLDS))
+_GROUNDED_RECALL = 0.9
+"""Many headline changes are only restyling; of those that follow the news, `balanced` must catch this share."""
 _MADE_WEIGHT = 0.15
 
 
@@ -41,6 +44,7 @@ class _Table:
     values: Any
     updated: Any
     swapped: Any
+    grounded: Any
 
 
 def train_classifier(
@@ -108,7 +112,8 @@ def _table(features: Features, pairs: Sequence[Pair]) -> _Table:
         values = features.of(headline, change, pair.source)
         rows.append(np.array(list(values.values()), np.float32))
         swapped.append(bool(find_swaps(headline, change)))
-    return _Table(list(values), np.stack(rows), np.array([pair.updated for pair in pairs]), np.array(swapped))
+    updated, grounded = np.array([(pair.updated, pair.updated and pair.grounded) for pair in pairs]).T
+    return _Table(list(values), np.stack(rows), updated, np.array(swapped), grounded)
 
 
 def _stacked(tables: list[_Table], shares: list[float]) -> tuple[Any, Any, Any]:
@@ -163,12 +168,18 @@ def _fit(
         for table, z in zip(held_out, logits, strict=True):
             z += [trees.total(dict(zip(table.names, row, strict=True))) for row in table.values]
     slope, shift = _calibration(logits, held_out)
+    flags = [t.swapped | (slope * z + shift >= _LOGITS[:, None]) for t, z in zip(held_out, logits, strict=True)]
     curves = {
-        name: np.array([_f_by_threshold(t, slope * z + shift, beta) for t, z in zip(held_out, logits, strict=True)])
+        name: np.array([_f_score(flagged, table.updated, beta) for flagged, table in zip(flags, held_out, strict=True)])
         for name, beta in SENSITIVITIES.items()
     }
     # Validation sets are small, so the peak of a smoothed curve is a safer choice than the highest point.
-    best = {name: int(np.convolve(curve.mean(axis=0), np.ones(9), "same").argmax()) for name, curve in curves.items()}
+    merits = {name: np.convolve(curve.mean(axis=0), np.ones(9), "same") for name, curve in curves.items()}
+    for flagged, table in zip(flags, held_out, strict=True):
+        merits["balanced"] -= 100 * np.maximum(
+            0, _GROUNDED_RECALL * table.grounded.sum() - flagged[:, table.grounded].sum(axis=1)
+        )
+    best = {name: int(merit.argmax()) for name, merit in merits.items()}
     thresholds = {name: round(float(_THRESHOLDS[index]), 2) for name, index in best.items()}
     used = {name: slope * float(weight) for name, weight in zip(tables[0].names, coefficients, strict=True) if weight}
     trees = trees and trees._replace(value=slope * trees.value)
@@ -185,7 +196,8 @@ def _calibration(logits: list[Any], tables: list[_Table]) -> tuple[float, float]
     return float(model.coef_[0, 0]), float(model.intercept_[0])
 
 
-def _f_by_threshold(table: _Table, logits: Any, beta: float) -> Any:
-    flagged = table.swapped | (logits >= np.log(_THRESHOLDS / (1 - _THRESHOLDS))[:, None])
-    hits = (flagged & table.updated).sum(axis=1)
-    return (1 + beta**2) * hits / np.maximum(1, flagged.sum(axis=1) + beta**2 * table.updated.sum())
+def _f_score(flagged: Any, updated: Any, beta: float) -> Any:
+    """At each threshold."""
+    return (
+        (1 + beta**2) * (flagged & updated).sum(axis=1) / np.maximum(1, flagged.sum(axis=1) + beta**2 * updated.sum())
+    )

@@ -16,6 +16,8 @@ from monitor.text.sentences import Sentence
 
 _UNSCORED = -30.0
 """For a candidate that BART did not write, which therefore mostly serves as a fallback."""
+_SURE = -2.0
+"""A candidate this likely that brings in news is the small edit that was wanted, and nothing bolder displaces it."""
 _MOST_FRESH_WORDS = 3
 _OPENING = 2
 
@@ -26,11 +28,12 @@ def rank(brief: Brief, safe: Sequence[Candidate], written: Sequence[Candidate]) 
     votes = [(Sentence(c.text), math.exp(c.log_prob / 3)) for c in written if c.log_prob is not None and c.text]
     total = sum(weight for _, weight in votes) or 1
 
-    def merit(candidate: Candidate) -> tuple[bool, float]:
+    def merit(candidate: Candidate) -> tuple[bool, bool, float]:
         text = Sentence(candidate.text)
         added, cut = text.stems - brief.headline.stems, brief.headline.stems - text.stems
-        return candidate.exact, (
-            (_UNSCORED if candidate.log_prob is None else candidate.log_prob)
+        likelihood = _UNSCORED if candidate.log_prob is None else candidate.log_prob
+        score = (
+            likelihood
             + 2 * min(_MOST_FRESH_WORDS, len(added & (new - old)))
             - len(added - (new - old))
             + 5 * len(cut & (old - new))
@@ -39,8 +42,23 @@ def rank(brief: Brief, safe: Sequence[Candidate], written: Sequence[Candidate]) 
             + 20 * sum(weight * similarity(text, other) for other, weight in votes) / total
             - 15 * similarity(text, brief.headline)
         )
+        return candidate.exact, likelihood > _SURE and bool(added & (new - old)), score
 
-    return sorted(safe, key=merit, reverse=True) if votes else sorted(safe, key=lambda c: not c.exact)
+    def news(candidate: Candidate) -> tuple[frozenset[str], frozenset[str]]:
+        stems = Sentence(candidate.text).stems
+        return (stems - brief.headline.stems) & (new - old), (brief.headline.stems - stems) & (old - new)
+
+    def outdoes(one: Candidate, other: Candidate) -> bool:
+        """It tells the same news, and is both likelier and a smaller edit."""
+        closer = similarity(Sentence(one.text), brief.headline) > similarity(Sentence(other.text), brief.headline)
+        is_likelier = (one.log_prob or _UNSCORED) > (other.log_prob or _UNSCORED)
+        return closer and is_likelier and not other.exact and bool(news(one)[0]) and news(one) == news(other)
+
+    if not votes:
+        return sorted(safe, key=lambda candidate: not candidate.exact)
+    ranked = sorted(safe, key=merit, reverse=True)
+    first = next((candidate for candidate in ranked if outdoes(candidate, ranked[0])), None)
+    return sorted(ranked, key=lambda candidate: candidate is not first)
 
 
 def similarity(a: Sentence, b: Sentence) -> float:
