@@ -40,7 +40,7 @@ schemas: .venv/.main
 	$(BIN)/python -m scripts.write_schemas
 
 lock: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --extra bench --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt
 
 $(BIN)/uv:

@@ -3,6 +3,7 @@ import json
 import shutil
 import signal
 import subprocess
+from collections import Counter
 
 import pytest
 from aiokafka import AIOKafkaProducer
@@ -34,6 +35,29 @@ def test_a_restarted_detector_still_diffs_against_the_version_from_before(cluste
     assert cluster.outcomes(2) == ["first_seen", "stale"]
     assert parsed(succeed("tail", "--once", **cluster.given)) == [proposal]
     assert 'revisions_total{outcome="stale"} 1.0' in detector.get("/metrics").text
+
+
+@pytest.mark.parametrize(("name", "generator"), [("articles-test", "auto"), ("leads-test", "substitution")])
+def test_real_histories_give_what_replay_gives(shared, cluster, worker, name, generator):
+    path = shared / "data" / f"{name}.jsonl.gz"
+    succeed("send", path, **cluster.given)
+    replayed = parsed(succeed("replay", path, "--all", generator=generator))
+    worker("detector"), worker("generator", generator=generator)
+
+    def by_place_in_history(decisions):
+        counts = Counter()
+        return [
+            (counts.update([d["article_id"]]) or f"{d['article_id']} {counts[d['article_id']]}", d) for d in decisions
+        ]
+
+    expected, decisions = (
+        dict(by_place_in_history(replayed)),
+        by_place_in_history(cluster.read("decisions", len(replayed), 300)),
+    )
+    eventually(lambda: not compare(expected, decisions, cluster.read("proposals"))["proposals lost"], 300)
+    counts = compare(expected, decisions, cluster.read("proposals"))
+    print(counts)
+    assert ([name for name in MUST_BE_ZERO if counts[name]], counts["proposals"] > 20) == ([], True)
 
 
 def test_other_peoples_producers(cluster, worker):

@@ -14,6 +14,7 @@ from monitor.errors import InputError
 from monitor.generator.brief import Brief, Generator
 from monitor.generator.representations import InputFormat, Representation
 from monitor.messages import digest
+from monitor.settings import load_settings
 from training.batches import batched
 from training.examples import Selection, paper_examples, select
 from training.pairs import Pair, read_pairs, read_split, split_files
@@ -103,9 +104,14 @@ class Runs:
 
 
 def _generator(row: Row, model: Path, cache: Path) -> Generator:
-    from monitor.generator.bart import BartGenerator, load_bart
+    from export.build import Target, cached_export
+    from export.checkpoint import Checkpoint
+    from export.runtime import OnnxBart
+    from monitor.generator.bart import BartGenerator
     from monitor.generator.pointer import Pointer
 
     if row.model == "pointer":
         return Pointer(model, BEAMS)
-    return BartGenerator(load_bart(model, cache, "auto", 0, "float32"), BEAMS, by_mean=True)
+    # With no shortlist, since a model that reads only the old headline has to guess its new words.
+    exported = cached_export(Checkpoint.at(str(model)), cache, Target("int8"))
+    return BartGenerator(OnnxBart(exported, "cpu", load_settings().threads), BEAMS, by_mean=True)
