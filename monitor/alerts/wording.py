@@ -30,6 +30,7 @@ def compose(proposal: Proposal, desk_url: str | None, *, for_chat: bool = True) 
     lines = [f"Headline: {current}"] if current else []
     if proposed:
         lines.append(f"Proposed: {_marked(mark_change(current, proposed)[1]) if current else proposed}")
+        lines += ["This is more than a small edit: check every word against the story."] * (proposal.edit == "rewrite")
     else:
         lines.append("Proposed: nothing that the story safely supports")
     lines += ["", f"Why: {_cut(proposal.reason)}"]

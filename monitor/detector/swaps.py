@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from monitor.text.diff import Change, Edit, diff_tokens
 from monitor.text.facts import Fact, Kind, date_value, find_facts, is_casualty_unit, negated_words, unit_of
-from monitor.text.numbers import find_numbers
+from monitor.text.numbers import agree, find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import is_negation, stem
 
@@ -36,6 +36,8 @@ def find_swaps(headline: Sentence, change: Change) -> list[Swap]:
     """One swap at most for each span of the headline, from the earliest sentence that shows it."""
     swaps: list[Swap] = []
     for swap in (*_in_rewritten_sentences(headline, change), *_in_a_new_lead(headline, change)):
+        if agree(swap.old_value, swap.new_value):
+            continue
         if all(swap.claim[1] <= other.claim[0] or other.claim[1] <= swap.claim[0] for other in swaps):
             swaps.append(swap)
     return swaps

@@ -10,6 +10,7 @@ from monitor.generator.brief import Brief, Candidate, Generator
 from monitor.generator.guard import Guard
 from monitor.generator.house_style import in_house_style
 from monitor.generator.rank import rank, similarity
+from monitor.generator.seams import Seams
 from monitor.logs import log, where
 from monitor.messages import Job, Proposal
 from monitor.text.sentences import Sentence
@@ -63,12 +64,13 @@ class Proposer:
         ranked = rank(brief, self.screen(brief, candidates), candidates)
         if not ranked:
             return proposal
-        best = ranked[0]
+        best, text = ranked[0], Sentence(ranked[0].text)
+        is_small = similarity(brief.headline, text) >= _SMALL_EDIT and (best.exact or Seams(brief).doubt(text) < 1)
         return proposal.model_copy(
             update={
                 "proposed_headline": best.text,
                 "alternatives": tuple(candidate.text for candidate in ranked[1 : 1 + _ALTERNATIVES]),
-                "edit": "small" if similarity(brief.headline, Sentence(best.text)) >= _SMALL_EDIT else "rewrite",
+                "edit": "small" if is_small else "rewrite",
                 "generator": best.generator,
                 "model": self.model if best.generator == "bart" else None,
             }

@@ -1,7 +1,7 @@
 """Put the candidates that passed the guard in order: by likelihood, by the news that they carry, and by consensus.
 
 BART's likeliest text is usually the most timid one. The weights, in units of its log-probability, were chosen on
-validation pairs for SARI, ROUGE-L and new words together.
+validation pairs for SARI, ROUGE-L and new words together, except that doubtful seams are avoided at a cost in those.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from rapidfuzz.distance import Indel
 
 from monitor.generator.brief import Brief, Candidate
+from monitor.generator.seams import Seams
 from monitor.text.sentences import Sentence
 
 _UNSCORED = -30.0
@@ -26,7 +27,7 @@ def rank(brief: Brief, safe: Sequence[Candidate], written: Sequence[Candidate]) 
     """`written` has every candidate, refused or not: what they agree on is probably right."""
     old, new = (frozenset().union(*(s.stems for s in body[:_OPENING])) for body in (brief.change.old, brief.change.new))
     votes = [(Sentence(c.text), math.exp(c.log_prob / 3)) for c in written if c.log_prob is not None and c.text]
-    total = sum(weight for _, weight in votes) or 1
+    total, seams = sum(weight for _, weight in votes) or 1, Seams(brief)
 
     def merit(candidate: Candidate) -> tuple[bool, bool, float]:
         text = Sentence(candidate.text)
@@ -40,6 +41,8 @@ def rank(brief: Brief, safe: Sequence[Candidate], written: Sequence[Candidate]) 
             - 1.5 * len(cut - (old - new))
             - 4 * (not added and not cut)
             + 20 * sum(weight * similarity(text, other) for other, weight in votes) / total
+            - 8 * seams.doubt(text)
+            - 6 * seams.repeats(text)
             - 15 * similarity(text, brief.headline)
         )
         return candidate.exact, likelihood > _SURE and bool(added & (new - old)), score
@@ -52,7 +55,8 @@ def rank(brief: Brief, safe: Sequence[Candidate], written: Sequence[Candidate]) 
         """It tells the same news, and is both likelier and a smaller edit."""
         closer = similarity(Sentence(one.text), brief.headline) > similarity(Sentence(other.text), brief.headline)
         is_likelier = (one.log_prob or _UNSCORED) > (other.log_prob or _UNSCORED)
-        return closer and is_likelier and not other.exact and bool(news(one)[0]) and news(one) == news(other)
+        is_as_safe = seams.doubt(Sentence(one.text)) <= seams.doubt(Sentence(other.text)) and not other.exact
+        return closer and is_likelier and is_as_safe and bool(news(one)[0]) and news(one) == news(other)
 
     if not votes:
         return sorted(safe, key=lambda candidate: not candidate.exact)

@@ -10,7 +10,7 @@ from monitor.generator.brief import Brief, Candidate
 from monitor.text.diff import diff_tokens
 from monitor.text.facts import is_common_word
 from monitor.text.lexicon import verb_forms
-from monitor.text.numbers import spell
+from monitor.text.numbers import VAGUE, spell
 from monitor.text.sentences import Sentence
 from monitor.text.words import is_negation, stem, stems
 
@@ -61,6 +61,11 @@ def _fact_patch(brief: Brief, swap: Swap) -> Patch | None:
         return _negate(headline, swap.claim[0]) if swap.new_value else _affirm(headline, swap.claim[0])
     start, end = headline.offsets[swap.claim[0]][0], headline.offsets[swap.claim[1] - 1][1]
     text = _number(headline, swap, sentence) if swap.kind == "number" else sentence.span(*swap.replacement)
+    has_of = headline.tokens[swap.claim[1] :][:1] == ["of"]
+    if swap.old_value in VAGUE and swap.new_value not in VAGUE and has_of:
+        end = headline.offsets[swap.claim[1]][1]
+    elif swap.new_value in VAGUE and not has_of and sentence.tokens[swap.replacement[1] :][:1] == ["of"]:
+        text += " of"
     return start, end, text[0].upper() + text[1:] if start == 0 else text
 
 

@@ -17,8 +17,10 @@ _SPELLED = {word: value for value, word in enumerate(UNITS)} | {word: 20 + 10 * 
 _RANKS = {word: value for value, word in enumerate(_ORDINALS, start=1)}
 _SCALE_WORDS = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "lakh": 5, "crore": 7}
 _SCALE_SUFFIXES = {"k": 3, "m": 6, "mn": 6, "mln": 6, "b": 9, "bn": 9, "bln": 9, "t": 12, "tn": 12, "trn": 12}
-_VAGUE = frozenset("dozens scores hundreds thousands millions billions".split())
-_STARTERS = _VAGUE | _SPELLED.keys() | _RANKS.keys() | _SCALE_WORDS.keys() | {"dozen"}
+VAGUE: dict[str, tuple[float, float]]
+VAGUE = {"dozens": (24, 200), "scores": (40, 200), "hundreds": (200, 2000), "thousands": (2000, 1e6)}
+VAGUE |= {"millions": (2e6, 1e9), "billions": (2e9, 1e12)}
+_STARTERS = VAGUE.keys() | _SPELLED.keys() | _RANKS.keys() | _SCALE_WORDS.keys() | {"dozen"}
 _DIGITS = re.compile(r"(\d{1,3}(?:,\d{3}){1,6}|\d{1,20})(\.\d{1,12})?([a-z]*)")
 
 
@@ -36,6 +38,11 @@ def find_numbers(tokens: Sequence[str]) -> Iterator[Number]:
         if start >= end and (token[0].isdigit() or token in _STARTERS):
             value, end = _read(tokens, start)
             yield Number(value, start, end)
+
+
+def agree(a: str, b: str) -> bool:
+    """Whether one value is a vague amount that the other falls within, as 98 is "dozens"."""
+    return any(x in VAGUE and y.isdecimal() and VAGUE[x][0] <= int(y) < VAGUE[x][1] for x, y in ((a, b), (b, a)))
 
 
 def spell(value: int) -> str:

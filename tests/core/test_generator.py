@@ -10,7 +10,9 @@ from monitor.generator.decoding import beam_search, greedy
 from monitor.generator.guard import Guard
 from monitor.generator.house_style import in_house_style
 from monitor.generator.propose import Proposer
+from monitor.generator.seams import Seams
 from monitor.messages import Job
+from monitor.text.sentences import Sentence
 from monitor.settings import Settings
 from tests.support.processes import json_lines, parsed, run, succeed
 from tests.support.stories import HEADLINE, body, core, decide, mill, update
@@ -152,3 +154,24 @@ def test_the_shipped_models_are_small_pinned_and_no_pickles():
 def test_a_folder_that_is_no_model_is_named(tmp_path):
     with pytest.raises(Exception, match="is not a model"):
         load_bart(tmp_path, Settings().cache_dir, "cpu", 0)
+
+
+def test_words_that_the_story_keeps_apart_are_a_doubtful_seam():
+    seams = Seams(
+        Brief("Mayor blames vandals for pier damage", "", "The harbourmaster has shut the pier. The mayor visited.")
+    )
+    assert seams.doubt(Sentence("Harbourmaster blames vandals for pier damage")) == 1
+    assert seams.doubt(Sentence("Harbourmaster shuts pier as mayor blames vandals")) == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "proposed"),
+    [
+        ("Dozens of", "450", "450 homes flooded"),
+        ("98", "Hundreds of", "Hundreds of homes flooded"),
+        ("Dozens of", "98", None),
+    ],
+)
+def test_vague_amounts(old, new, proposed):
+    decision = update(f"{old} homes flooded", f"{old} homes have flooded.", f"{new} homes have flooded.", threshold=1)
+    assert (decision.proposal and decision.proposal.proposed_headline) == proposed

@@ -44,7 +44,7 @@ export class Card {
     this.node.dataset.story = proposal.article_id;
     this.$(".origin").textContent = [proposal.source, proposal.section].filter(Boolean).join(" · ") || proposal.article_id;
     Object.assign(this.$(".story"), { href: proposal.url ?? "#", hidden: !proposal.url });
-    this.$(".reason").textContent = proposal.reason + (proposal.edit === "rewrite" && current ? " This is a rewrite, so check every word." : "");
+    this.$(".reason").textContent = proposal.reason + (proposal.edit === "rewrite" && current ? " This is more than a small edit, so check every word against the story." : "");
     this.$(".evidence").replaceChildren(...proposal.evidence.map(drawEvidence));
     this.$(".alternatives").hidden = choices.length < 2;
     this.$(".alternatives summary").textContent = `${choices.length - 1} alternative${choices.length > 2 ? "s" : ""}`;
