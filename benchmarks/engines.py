@@ -81,7 +81,8 @@ def _ctranslate2(folder: Path, threads: int, device: str) -> Write:
             max_decoding_length=LONGEST,
         )
         return [
-            tokenizer.decode([tokenizer.token_to_id(token) for token in result.hypotheses[0]]) for result in results
+            tokenizer.decode([tokenizer.token_to_id(token) or 0 for token in result.hypotheses[0]])
+            for result in results
         ]
 
     return write
@@ -106,7 +107,11 @@ def measure(engine: str, folder: Path, threads: int, device: str, prompts: Promp
             write([prompt], beams)
             times.append(1000 * (time.perf_counter() - started))
         result[f"beams_{beams}"] = {"median_ms": median(times), "p99_ms": sorted(times)[int(0.99 * len(times))]}
-    order, texts, started = sorted(range(len(prompts)), key=lambda n: len(prompts[n])), {}, time.perf_counter()
+    order, texts, started = (
+        sorted(range(len(prompts)), key=lambda n: len(prompts[n])),
+        dict[int, str](),
+        time.perf_counter(),
+    )
     for batch in (order[start : start + BATCH] for start in range(0, len(order), BATCH)):
         texts |= dict(zip(batch, write([prompts[n] for n in batch], 1), strict=True))
     result["per_second"] = len(prompts) / (time.perf_counter() - started)

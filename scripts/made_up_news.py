@@ -30,7 +30,7 @@ def sentence(rng: Random) -> str:
 def history(article_id: str, rng: Random, words: int = 850) -> Iterator[dict[str, Any]]:
     """A story's revisions: tolls that rise, edits far down, new headlines, repeats, late copies and withdrawals."""
     town, event, place, toll = rng.choice(_TOWNS), rng.choice(_EVENTS), rng.choice(_PLACES), rng.randrange(11, 40)
-    rest, titled, sent = [sentence(rng) for _ in range(words // 24)], toll, []
+    rest, titled, sent = [sentence(rng) for _ in range(words // 24)], toll, list[dict[str, Any]]()
     for version in range(1, rng.randrange(3, 10)):
         kind = rng.choices(("toll", "deep", "retitle", "repeat", "withdraw"), (3, 5, 2, 1, 0.3))[0] if sent else "first"
         if kind == "repeat":

@@ -6,13 +6,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from monitor.messages import DeadLetter, Decision, Feedback, Proposal, Revision
+from monitor.messages import DeadLetter, Decision, Feedback, Message, Proposal, Revision
 
 FOLDER = Path(__file__).parents[1] / "docs" / "schemas"
 
 
 def schemas() -> dict[str, Any]:
-    messages = {
+    messages: dict[str, type[Message]] = {
         "revision": Revision,
         "decision": Decision,
         "proposal": Proposal,

@@ -71,6 +71,36 @@ def corpus(
 
 
 @evaluate.command()
+def product(
+    context: typer.Context,
+    histories: Annotated[Path, typer.Argument(help="A file of revision histories, such as NAME-test.jsonl.gz.")],
+    compare: Annotated[
+        list[str] | None,
+        Option(metavar="GENERATOR", help="May be repeated.  [default: copy, substitution, bart, auto]"),
+    ] = None,
+    classifier: o.Classifier = None,
+    model: o.Model = None,
+    device: o.Device = None,
+    beams: o.Beams = None,
+    config: o.Config = None,
+) -> None:
+    """Score the monitor against what editors did, at each sensitivity and with confidence intervals."""
+    from monitor.errors import InputError
+    from training.evaluation.product import detection_table, writing_table
+    from training.pairs import read_pairs
+
+    generators = [
+        o.settings_from(context, generator=name).generator
+        for name in compare or ("copy", "substitution", "bart", "auto")
+    ]
+    pairs = read_pairs(histories)
+    if not any(pair.updated for pair in pairs):
+        raise InputError(f"{histories} has no two versions of an article between which the body and headline changed")
+    typer.echo(detection_table(pairs, o.settings_from(context)))
+    typer.echo(writing_table(pairs, o.settings_from(context), generators))
+
+
+@evaluate.command()
 def table(
     number: Annotated[
         Literal["3", "A.3", "A.5", "A.6"],

@@ -90,7 +90,8 @@ class _Worker:
         self.service.add(partial(detector.keep_time, app))
 
     def add_generator(self) -> None:
-        generator = KafkaGenerator(build_proposer(self._settings), self._topics, self._publisher)
+        self.parts.proposer = build_proposer(self._settings)
+        generator = KafkaGenerator(self.parts.proposer, self._topics, self._publisher)
         self._consume(build_app(self._settings, "generator"), {self._topics.jobs: generator.handle})
 
     def add_notifier(self) -> None:

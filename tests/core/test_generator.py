@@ -12,8 +12,8 @@ from monitor.generator.house_style import in_house_style
 from monitor.generator.propose import Proposer
 from monitor.generator.seams import Seams
 from monitor.messages import Job
-from monitor.text.sentences import Sentence
 from monitor.settings import Settings
+from monitor.text.sentences import Sentence
 from tests.support.processes import json_lines, parsed, run, succeed
 from tests.support.stories import HEADLINE, body, core, decide, mill, update
 

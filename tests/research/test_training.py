@@ -156,6 +156,7 @@ def test_every_table_and_analysis_can_be_made(corpus, tiny_bart, tmp_path, monke
     for scheme in ("updates", "hmm"):
         command("evaluate", "sheet", tmp_path / f"{scheme}.csv", "--scheme", scheme, "--examples", 6, *flags)
         assert json.loads((tmp_path / f"{scheme}.key.json").read_text())["tasks"]
+    assert "| eager" in command("evaluate", "product", corpus / "corpus-test.jsonl.gz", "--compare", "substitution")
     assert "+ gap penalty" in command("evaluate", "hmm", "--data", corpus)
 
 

@@ -46,8 +46,9 @@ def eventually(check, seconds=90):
 
 
 def unavailable(reason):
-    """What a machine lacks is a skip, except in CI."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    """What a machine lacks is a skip, except under .ci/run, which installs it all. No CI may skip Kafka."""
+    is_required = os.environ.get("TEST_SKIP_NOTHING") or (os.environ.get("CI") and reason.startswith("Kafka"))
+    (pytest.fail if is_required else pytest.skip)(reason)
 
 
 class Running:
