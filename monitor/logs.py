@@ -13,21 +13,26 @@ import structlog
 from monitor import metrics
 from monitor.messages import Decision, Proposal
 
-log: structlog.stdlib.BoundLogger = structlog.get_logger()
+_SHARED: list[structlog.typing.Processor] = [
+    structlog.stdlib.add_log_level,
+    structlog.processors.TimeStamper(fmt="iso"),
+    structlog.processors.format_exc_info,
+]
+# On the standard library's logger, so that a program which imports the package decides what is shown.
+log = structlog.stdlib.BoundLogger(
+    logging.getLogger("monitor"),
+    [structlog.stdlib.filter_by_level, *_SHARED, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+    {},
+)
 
 # Their messages can hold a channel's address, which is its secret, or a page's text.
 _SILENCED = ("apprise", "httpx", "httpcore", "urllib3", "trafilatura")
 
 
 def configure_logging(level: int = logging.INFO) -> None:
-    shared: list[structlog.typing.Processor] = [
-        structlog.stdlib.add_log_level,
-        structlog.processors.TimeStamper(fmt="iso"),
-        structlog.processors.format_exc_info,
-    ]
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     handler = logging.StreamHandler()
-    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared))
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=_SHARED))
     handler.addFilter(_Unrepeated())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("monitor").setLevel(level)
@@ -38,11 +43,6 @@ def configure_logging(level: int = logging.INFO) -> None:
     logging.getLogger("aiokafka").setLevel(logging.ERROR if level <= logging.INFO else logging.CRITICAL)
     for name in _SILENCED:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-    structlog.configure(
-        [structlog.stdlib.filter_by_level, *shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
-        logger_factory=lambda *_: logging.getLogger("monitor"),
-        wrapper_class=structlog.stdlib.BoundLogger,
-    )
 
 
 class _Unrepeated(logging.Filter):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
 from monitor.text.facts import MONTHS, WEEKDAYS, find_facts, is_common_word
 from monitor.text.lexicon import lemmas, verb_forms
 from monitor.text.numbers import UNITS, spell
 from monitor.text.sentences import Sentence, split_sentences
-from monitor.text.words import stem
+from monitor.text.words import stem, text_stems
 from training.pairs import Pair, Story
 
 Earlier = tuple[str, str] | None
@@ -58,7 +59,7 @@ class BackwardEditor:
 
     def non_updates(self, each: int) -> Iterator[Pair]:
         """Up to `each` pairs of every kind, in which the body changes and the headline is right to stay."""
-        for kind in (self.other_number, self.other_word, self.rewording):
+        for kind in (self.other_number, self.other_word, self.rewording, self.typo, self.detail, self.polish):
             for story, (headline, body) in self._apply(kind, each):
                 yield Pair(story.source, headline, body, story.headline, story.body)
 
@@ -163,6 +164,28 @@ class BackwardEditor:
         word, other = self._rng.sample(self._rng.choice(_REWORDINGS).replace("~", " ").split("|"), 2)
         return story.headline, _swap(story.body, word, other)
 
+    def typo(self, story: Story) -> Earlier:
+        words = [word for word in split_sentences(story.body)[0].words if word.islower() and len(word) > 5]
+        if not words:
+            return None
+        word = self._rng.choice(words)
+        place = self._rng.randrange(1, len(word) - 1)
+        return story.headline, story.body.replace(word, word[:place] + word[place + 1 :], 1)
+
+    def detail(self, story: Story) -> Earlier:
+        """The lead gains a closing phrase that the headline does not use."""
+        lead, title = split_sentences(story.body)[0].text, Sentence(story.headline).stems
+        tails = [
+            m.start() for m in _PHRASE.finditer(lead) if m.start() > 40 and not text_stems(lead[m.start() :]) & title
+        ]
+        return (story.headline, story.body.replace(lead, lead[: self._rng.choice(tails)] + ".", 1)) if tails else None
+
+    def polish(self, story: Story) -> Earlier:
+        """Several such edits at once."""
+        for kind in self._rng.choices((self.other_word, self.rewording, self.rewording, self.detail), k=5):
+            story = replace(story, body=(kind(story) or ("", story.body))[1])
+        return story.headline, story.body
+
     def _other_number(self, text: str) -> str:
         if text.lower() in UNITS:
             return spell(self._rng.choice([n for n in range(2, 13) if UNITS[n] != text.lower()]))
@@ -176,6 +199,7 @@ class BackwardEditor:
         return spell(rounded) if rounded < 10 and self._rng.random() < 0.7 else f"{rounded:,}"
 
 
+_PHRASE = re.compile(r", | (?:on|in|at|as|after|near|during|amid) ")
 _NUMERAL = re.compile(rf"(?<![\w.,:-])(?:\d+(?:,\d{{3}})*(?:\.\d+)?(?![\d:-])|(?:{'|'.join(UNITS[2:13])})\b)", re.I)
 
 

@@ -33,7 +33,7 @@ _THRESHOLDS = np.arange(0.05, 0.96, 0.01)
 _LOGITS = np.log(_THRESHOLDS / (1 - _THRESHOLDS))
 _GROUNDED_RECALL = 0.9
 """Many headline changes are only restyling; of those that follow the news, `balanced` must catch this share."""
-_MADE_WEIGHT = 0.15
+_MADE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)

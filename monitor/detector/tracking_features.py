@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import math
 
-from monitor.text.diff import Change, diff_tokens
+from rapidfuzz.distance import OSA
+
+from monitor.text.diff import Change, Edit, diff_tokens
+from monitor.text.facts import is_common_word
 from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence, terms_of
 from monitor.text.words import dice, stem, stems
 
 _SUMMARY_WORDS = 80
+# Words with which a story takes a turn.
+_TURNS = stems(
+    """cancelled postponed off abandoned scrapped dropped suspended delayed withdrawn reversed overturned lifted ended
+    resigned sacked quit died dead killed found rescued released freed arrested charged guilty cleared acquitted jailed
+    sentenced approved rejected passed blocked won lost defeated agreed signed collapsed reopened resumed""".split()
+)
 _FUTURE = frozenset("will due set expected could may plans ahead later soon".split())
 
 
@@ -39,6 +48,9 @@ def tracking_features(headline: Sentence, change: Change) -> dict[str, float]:
     numbers = [{n.value for n in find_numbers(s.tokens)} for s in (headline, first_old, first_new)]
     features |= {
         "first.reworded": first_old.values != first_new.values,
+        "first.only_spelling": bool(edits) and all(map(_is_spelling, edits)),
+        "first.only_added": bool(edits) and all(edit.action == "insert" and edit.old_start > 5 for edit in edits),
+        "first.turned": bool(_turns(first_new) - _turns(first_old) - title),
         "first.edits": math.log1p(len(edits)),
         "first.swapped": bool(swapped),
         "first.swapped_tightly": bool(tight),
@@ -68,6 +80,17 @@ def tracking_features(headline: Sentence, change: Change) -> dict[str, float]:
         | {f"track.summary.{name}": float(value) * is_summary for name, value in features.items()}
         | {"track.summary": is_summary}
     )
+
+
+def _turns(sentence: Sentence) -> frozenset[str]:
+    return sentence.stems & _TURNS
+
+
+def _is_spelling(edit: Edit) -> bool:
+    """A word that no dictionary has became one that is a letter or two away."""
+    if len(edit.old) != 1 or len(edit.new) != 1 or not edit.old[0].isalpha():
+        return False
+    return OSA.distance(edit.old[0], edit.new[0]) <= 2 and is_common_word(edit.new[0]) > is_common_word(edit.old[0])
 
 
 def _opening(sentence: Sentence) -> list[str]:

@@ -11,12 +11,13 @@ from monitor.generator.guard import Guard
 from monitor.generator.house_style import in_house_style
 from monitor.generator.rank import rank, similarity
 from monitor.generator.seams import Seams
+from monitor.generator.word_forms import mend_words
 from monitor.logs import log, where
 from monitor.messages import Job, Proposal
 from monitor.text.sentences import Sentence
 
 _ALTERNATIVES = 3
-_SMALL_EDIT = 0.6
+_SMALL_EDIT = 0.5
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Proposer:
         """The safe candidates in house style, once each. A text is credited to the first generator that wrote it."""
         guard, safe = Guard(brief, self.max_length), dict[str, Candidate]()
         for candidate in candidates:
-            text = in_house_style(candidate.text, brief.headline.text)
+            text = mend_words(candidate.text, brief) if candidate.generator == "bart" else candidate.text
+            text = in_house_style(text, brief.headline.text)
             key = Sentence(text).key
             if key in safe:
                 safe[key] = replace(safe[key], exact=safe[key].exact or candidate.exact)

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from monitor.generator.brief import Brief
-from monitor.text.sentences import Sentence
+from monitor.text.sentences import Sentence, terms_of
 from monitor.text.words import stem
 
 _NEAR, _FAR = 3, 8
@@ -27,6 +27,8 @@ class Seams:
         """For each two neighbouring content words, one new to the headline: 1 if the story has them far apart."""
         total, known = 0.0, self._brief.headline.terms
         for a, b in (pair for clause in _clauses(candidate) for pair in pairwise(clause) if not set(pair) <= known):
+            if {a, b} & self._headlines_own:
+                continue
             distance = self._distances.get(frozenset((a, b)), _FAR + 1)
             is_number = a[0].isdigit() and a not in known
             total += 1 if distance > (_NEAR if is_number else _FAR) else 0.25 * (distance > _NEAR)
@@ -35,6 +37,12 @@ class Seams:
     def repeats(self, candidate: Sentence) -> int:
         before = Counter(_content(self._brief.headline))
         return sum(count > max(1, before[word]) for word, count in Counter(_content(candidate)).items())
+
+    @cached_property
+    def _headlines_own(self) -> frozenset[str]:
+        """Words that the story never had, such as "firm" for a company's name. They cannot be near anything."""
+        change = self._brief.change
+        return self._brief.headline.terms - terms_of(change.old) - terms_of(change.new)
 
     @cached_property
     def _distances(self) -> dict[frozenset[str], int]:

@@ -11,6 +11,7 @@ from monitor.generator.guard import Guard
 from monitor.generator.house_style import in_house_style
 from monitor.generator.propose import Proposer
 from monitor.generator.seams import Seams
+from monitor.generator.word_forms import mend_words
 from monitor.messages import Job
 from monitor.settings import Settings
 from monitor.text.sentences import Sentence
@@ -68,6 +69,13 @@ def test_a_denial_is_not_turned_into_a_claim():
         "negation",
         None,
     ]
+
+
+def test_slips_in_a_words_form_are_mended():
+    brief = Brief("Firm agrees takeover", "", "A chemist's firm has abandoned its takeover.")
+    assert mend_words("Firm abandoned takeover", brief) == "Firm abandons takeover"
+    assert mend_words("Chemical agrees takeover", brief) == "Chemist agrees takeover"
+    assert mend_words("Takeover abandoned", brief) == "Takeover abandoned"
 
 
 def test_bart_follows_the_news():
@@ -158,7 +166,11 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
 
 def test_words_that_the_story_keeps_apart_are_a_doubtful_seam():
     seams = Seams(
-        Brief("Mayor blames vandals for pier damage", "", "The harbourmaster has shut the pier. The mayor visited.")
+        Brief(
+            "Mayor blames vandals for pier damage",
+            "The mayor blamed vandals.",
+            "The harbourmaster has shut the pier. The mayor visited.",
+        )
     )
     assert seams.doubt(Sentence("Harbourmaster blames vandals for pier damage")) == 1
     assert seams.doubt(Sentence("Harbourmaster shuts pier as mayor blames vandals")) == 0

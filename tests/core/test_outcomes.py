@@ -68,6 +68,23 @@ def test_a_replaced_fact_is_stale_at_any_threshold(headline, old, new, proposed)
     assert (decision.proposal.evidence[0].old, decision.proposal.evidence[0].new) == (old, new)
 
 
+@pytest.mark.parametrize(
+    ("lead", "outcome"),
+    [
+        ("Drivers will strike on Monday in a dispute over rotas, their union has confirmed.", "fits"),
+        ("Drivers will strike on Monday in a dispute over rotas and rest days, their union has said.", "fits"),
+        ("Drivers have called off Monday's strike over rotas after a new offer, their union has said.", "stale"),
+    ],
+)
+def test_a_polished_lead_is_no_news_and_a_turn_of_events_is(lead, outcome):
+    old = "Drivers will strike on Monday in a dispute over rotas, their union has said."
+    assert update("Drivers to strike on Monday over rotas", f"{old}\n{REST}", f"{lead}\n{REST}").outcome == outcome
+
+
+def test_a_corrected_typo_is_no_news():
+    assert update(HEADLINE, body().replace("injured", "injred"), body()).outcome == "fits"
+
+
 def test_a_fact_deep_in_the_story_counts():
     old = f"{REST}\n{REST.replace('the', 'a')}\nIn all, four people were injured in the fire at the mill."
     assert update(HEADLINE, old, old.replace("four people", "nine people")).outcome == "stale"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 
@@ -61,10 +62,13 @@ def writing_table(pairs: Sequence[Pair], settings: Settings, generators: Sequenc
             if pair.grounded
         ]
         columns = (*(scores[:, metrics.NAMES.index(metric)] for metric in ("SARI", "ROUGE-L")), new_words or [0])
-        rows.append(
-            [name, *("{:.1f} ({:.0f}–{:.0f})".format(float(np.mean(c)), *metrics.interval(c)) for c in columns)]
-        )
+        rows.append([name, *(_with_interval(c) for c in columns)])
     return Table("Writing", ["--generator", "SARI", "ROUGE-L", "New words"], rows)
+
+
+def _with_interval(values: Any) -> str:
+    low, high = metrics.interval(values)
+    return f"{np.mean(values):.1f} ({low:.0f}–{high:.0f})"
 
 
 def _decisions(pairs: Sequence[Pair], detector: Detector, proposer: Proposer) -> Iterator[Decision]:

@@ -1,0 +1,43 @@
+"""Mend two slips that BART makes when it carries a word from the lead into a headline."""
+
+from __future__ import annotations
+
+from monitor.generator.brief import Brief
+from monitor.text.diff import diff_tokens
+from monitor.text.lexicon import verb_forms
+from monitor.text.sentences import Sentence
+from monitor.text.words import stem
+
+_SHARED_LETTERS = 4
+
+
+def mend_words(text: str, brief: Brief) -> str:
+    return _present_tense(_first_word(text, brief), brief) if text and brief.change.new else text
+
+
+def _first_word(text: str, brief: Brief) -> str:
+    """A word is cut into other tokens at the start of a text, so "chemist" can come out as "Chemical"."""
+    written = Sentence(text)
+    token = written.tokens[0] if written.tokens else "."
+    if not token.isalpha() or stem(token) in {"", *brief.change.new_stems, *brief.headline.stems}:
+        return text
+    lead = [word for word in brief.change.new[0].words if word.isalpha()]
+    alike = {
+        word for word in lead if len(token) >= _SHARED_LETTERS and word.lower().startswith(token[:_SHARED_LETTERS])
+    }
+    if len(alike) != 1:
+        return text
+    word, (start, end) = alike.pop(), written.offsets[0]
+    return text[:start] + word[0].upper() + word[1:] + text[end:]
+
+
+def _present_tense(text: str, brief: Brief) -> str:
+    """The lead's "has abandoned", in the place of the headline's "agrees", is "abandons"."""
+    written, lead = Sentence(text), f" {brief.change.new[0].key} "
+    for edit in diff_tokens(brief.headline.tokens, written.tokens):
+        if edit.action == "replace" and len(edit.old) == len(edit.new) == 1 and f" has {edit.new[0]} " in lead:
+            forms = verb_forms(edit.new[0])
+            if forms.get("VBN") == edit.new[0] != "been" and verb_forms(edit.old[0]).get("VBZ") == edit.old[0]:
+                start, end = written.offsets[edit.new_start]
+                return text[:start] + forms["VBZ"] + text[end:]
+    return text
