@@ -19,6 +19,10 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaError
+
+from monitor.errors import BrokerError
 from monitor.kafka.connection import Outgoing, open_publisher
 from monitor.kafka.envelopes import POSITION
 from monitor.kafka.reading import read_topic
@@ -98,8 +102,6 @@ class Fleet:
 async def run(count: int, faults: int, seed: int, generator: str, folder: Path) -> Counter[str]:
     rng, stream = Random(seed), list(revisions(count, seed))
     plan = [*rng.sample(FAULTS, len(FAULTS)), *rng.choices(FAULTS, _WEIGHTS, k=faults)][:faults]
-    (source := folder / "input.jsonl").write_text("".join(json.dumps(revision) + "\n" for revision in stream))
-    replayed = subprocess.check_output([*_COMMAND, "replay", source, "--all", "--generator", generator])  # noqa: ASYNC221
     kafka = LocalKafka(folder / "kafka")
     settings, fleet = Settings(broker=kafka.address), Fleet(folder, kafka.address, generator)
     supervisor = asyncio.create_task(fleet.supervise())
@@ -109,7 +111,8 @@ async def run(count: int, faults: int, seed: int, generator: str, folder: Path) 
         for name in ("detector-0", "detector-1", "generator-0", "generator-1"):
             fleet.start(name)
         # Each fault strikes while its share of the stream is on its way.
-        size, positions = -(-count // (faults + 1)), await _send(stream[: -(-count // (faults + 1))], settings, 0)
+        size = -(-count // (faults + 1))
+        await _send(stream[:size], settings, 0)
         await _drained(settings)
         for number, fault in enumerate(plan, start=1):
             print(f"fault {number} of {faults}: {fault}", file=sys.stderr, flush=True)
@@ -117,9 +120,13 @@ async def run(count: int, faults: int, seed: int, generator: str, folder: Path) 
             sending = asyncio.create_task(_send(stream[number * size : (number + 1) * size], settings, seconds))
             await asyncio.sleep(rng.uniform(1, seconds - 1))
             await fleet.suffer(fault, kafka, rng)
-            positions += await sending
+            await sending
         await _drained(settings)
         topics = Topics.of(settings)
+        accepted = {
+            f"{record.topic}, partition {record.partition}, offset {record.offset}": record.value
+            async for record in read_topic(settings, topics.revisions)
+        }
         decisions = [
             (dict(r.headers)[POSITION].decode(), json.loads(r.value))
             async for r in read_topic(settings, topics.decisions)
@@ -130,33 +137,35 @@ async def run(count: int, faults: int, seed: int, generator: str, folder: Path) 
         for name in list(fleet.workers):
             await fleet.stop(name, signal.SIGKILL)
         kafka.stop()
-    counts = compare(dict(zip(positions, map(json.loads, replayed.splitlines()), strict=True)), decisions, proposals)
+    replay = [*_COMMAND, "replay", "-", "--all", "--generator", generator]
+    replayed = await asyncio.to_thread(subprocess.check_output, replay, input=b"\n".join(accepted.values()))
+    counts = compare(dict(zip(accepted, map(json.loads, replayed.splitlines()), strict=True)), decisions, proposals)
     counts.update(
         {f"faults: {fault}": plan.count(fault) for fault in FAULTS} | {"workers that exited": fleet.own_exits}
     )
     return counts
 
 
-async def _send(stream: list[dict[str, Any]], settings: Settings, seconds: float) -> list[str]:
-    """With no key, and with librdkafka's partitioner and not the monitor's. Returns each revision's position."""
-    topic, sent = Topics.of(settings).revisions, []
-    messages = [
-        Outgoing(
-            topic, None, json.dumps(r).encode(), partition=zlib.crc32(r["article_id"].encode()) % settings.partitions
-        )
+async def _send(stream: list[dict[str, Any]], settings: Settings, seconds: float) -> None:
+    """With no key and with librdkafka's partitioner. What the broker does not confirm is sent again."""
+    topic, partitions = Topics.of(settings).revisions, settings.partitions
+    waiting = [
+        Outgoing(topic, None, json.dumps(r).encode(), partition=zlib.crc32(r["article_id"].encode()) % partitions)
         for r in stream
     ]
-    async with open_publisher(settings) as publisher:
-        for start in range(0, len(messages), 20):
-            sent += await publisher.publish(messages[start : start + 20])
-            await asyncio.sleep(seconds * min(1, 20 / len(messages)))
-    return [f"{topic}, partition {m.partition}, offset {offset}" for m, offset in zip(messages, sent, strict=True)]
+    while waiting:
+        try:
+            async with open_publisher(settings) as publisher:
+                while waiting:
+                    await publisher.publish(waiting[:20])
+                    del waiting[:20]
+                    await asyncio.sleep(seconds * min(1, 20 / len(stream)))
+        except (KafkaError, BrokerError):
+            await asyncio.sleep(1)
 
 
 async def _drained(settings: Settings, patience: float = 180) -> None:
     """Returns when every group has committed all of its input, or when none has moved for `patience` seconds."""
-    from aiokafka import AIOKafkaConsumer, TopicPartition
-
     topics, before, moved_at = Topics.of(settings), None, time.monotonic()
     inputs = (("detector", topics.revisions), ("detector", topics.events), ("generator", topics.jobs))
     async with open_admin(settings) as admin, AIOKafkaConsumer(bootstrap_servers=settings.broker) as consumer:
@@ -166,7 +175,7 @@ async def _drained(settings: Settings, patience: float = 180) -> None:
             for role, topic in inputs:
                 try:
                     done = await admin.list_consumer_group_offsets(f"headline-monitor-{role}")
-                except Exception:  # the group's coordinator is still loading
+                except KafkaError:  # the group's coordinator is still loading
                     done = {}
                 ends = await consumer.end_offsets([TopicPartition(topic, n) for n in range(settings.partitions)])
                 lags.append(sum(end - (done[tp].offset if tp in done else 0) for tp, end in ends.items()))
