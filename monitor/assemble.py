@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from monitor.generator.propose import Proposer
 
 _BEAMS = 8
+_GPU_WAIT_MS = 20
 
 
 def build_detector(settings: Settings) -> Detector:
@@ -50,4 +51,5 @@ def build_proposer(settings: Settings) -> Proposer:
     for rule in (rules.substitution, rules.lead, rules.copy):
         if name == rule.__name__ or (name == "auto" and rule is rules.substitution):
             generators.append(rules.Rule(rule))
-    return Proposer(generators, model_name, settings.batch_size, settings.max_headline_length, device)
+    wait_ms = _GPU_WAIT_MS * (device == "cuda") if settings.batch_wait_ms is None else settings.batch_wait_ms
+    return Proposer(generators, model_name, settings.batch_size, settings.max_headline_length, device, wait_ms / 1000)

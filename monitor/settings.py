@@ -55,6 +55,7 @@ class Settings(BaseSettings):
     precision: Literal["int8", "float16", "float32"] | None = None
     beams: int | None = Field(None, ge=1, le=64)
     batch_size: int = Field(8, ge=1, le=256)
+    batch_wait_ms: float | None = Field(None, ge=0, le=5000)
     threads: int = Field(0, ge=0)
     max_headline_length: int = Field(160, ge=20)
     cache_dir: Path = platformdirs.user_cache_path("headline-monitor")

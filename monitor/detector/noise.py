@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from monitor.text.normalise import plain_punctuation
 from monitor.text.numbers import find_numbers
 from monitor.text.words import fold, is_negation, tokenize
 
-_SPACE = re.compile(r"\s+")
-_STYLES = str.maketrans({"–": "-", "—": "-", '"': "'"})
 _NOTICE = re.compile(
     r"""(?:subscribe|sign\ (?:in|up)|log\ ?in|register)\b[^.\n]{0,40}\b(?:to\ (?:keep|continue|read|unlock|view)|access)
     |to\ (?:keep|continue)\ reading|already\ (?:a\ (?:subscriber|member)|have\ an\ account)
@@ -35,9 +34,13 @@ def same_wording(old: str, new: str) -> bool:
     """Whether two normalised texts differ only in spacing and in the style of their quotes and dashes."""
     if old == new:
         return True
-    a, b = (_SPACE.sub("", plain_punctuation(text).translate(_STYLES)) for text in (old, new))
     # A space can be all that separates "1 5" from "15", or "not able" from "notable".
-    return a == b and _figures(old) == _figures(new)
+    return _unstyled(old) == _unstyled(new) and _figures(old) == _figures(new)
+
+
+@lru_cache(maxsize=16)
+def _unstyled(text: str) -> str:
+    return "".join(plain_punctuation(text).replace("–", "-").replace("—", "-").replace('"', "'").split())
 
 
 def _figures(text: str) -> list[str]:

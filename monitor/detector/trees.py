@@ -19,9 +19,9 @@ class Trees(NamedTuple):
 
     def total(self, features: Mapping[str, float]) -> float:
         x = np.array([features[name] for name in self.names.tolist()], np.float32)
-        trees, node = np.arange(len(self.value)), np.zeros(len(self.value), np.int64)
+        first = node = np.arange(0, self.value.size, self.value.shape[1])
         while True:
-            at = trees, node
-            node, before = np.where(x[self.feature[at]] <= self.split[at], self.left[at], self.right[at]), node
-            if np.array_equal(node, before):
-                return float(self.value[at].sum())
+            goes_left = x.take(self.feature.take(node)) <= self.split.take(node)
+            node, before = first + np.where(goes_left, self.left.take(node), self.right.take(node)), node
+            if (node == before).all():
+                return float(self.value.take(node).sum())

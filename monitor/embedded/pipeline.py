@@ -102,6 +102,7 @@ class Pipeline:
             if not await asyncio.to_thread(self._generate_batch, proposer):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._work.wait(), 1)
+                    await asyncio.sleep(proposer.patience)
 
     def _generate_batch(self, proposer: Proposer) -> bool:
         stored = [row[0] for row in self._db.rows("SELECT job FROM jobs ORDER BY rowid LIMIT ?", proposer.batch_size)]

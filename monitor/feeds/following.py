@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -40,11 +41,11 @@ class Following:
 
     def get(self, article_id: str) -> Story | None:
         stored = self.db.value("SELECT story FROM followed WHERE article_id = ?", article_id)
-        return Story.model_validate_json(stored) if stored else None
+        return Story(**json.loads(stored)) if stored else None
 
     def due(self, limit: int) -> list[Story]:
         sql = "SELECT story FROM followed WHERE feed = ? AND due_at <= ? ORDER BY due_at LIMIT ?"
-        return [Story.model_validate_json(row[0]) for row in self.db.rows(sql, self.feed, time.time(), limit)]
+        return [Story(**json.loads(row[0])) for row in self.db.rows(sql, self.feed, time.time(), limit)]
 
     def next_look(self, story: Story) -> float | None:
         """A tenth of the time since it last changed: each minute at first, and every few hours after a day."""
@@ -56,7 +57,7 @@ class Following:
         self.db.run(
             """INSERT INTO followed VALUES (?, ?, ?, ?, ?)
             ON CONFLICT DO UPDATE SET (feed, due_at, story) = (excluded.feed, excluded.due_at, excluded.story)""",
-            *(story.article_id, self.feed, due_at, time.time(), story.model_dump_json()),
+            *(story.article_id, self.feed, due_at, time.time(), json.dumps(dict(story))),
         )
 
     def listed(self, stories: list[tuple[str, bool]]) -> None:

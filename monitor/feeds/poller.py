@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 
 from monitor import metrics
 from monitor.database import Database
-from monitor.errors import BrokerError, InputError
+from monitor.errors import BrokerError, InputError, MonitorError, StorageError
 from monitor.feeds.apis import FeedAddress
 from monitor.feeds.fetch import Fetcher, FetchError, Forbidden, Response
 from monitor.feeds.following import Following, Story
@@ -23,7 +23,7 @@ from monitor.intake.read import NO_RECORDS, read_bytes
 from monitor.intake.text_encoding import decode
 from monitor.intake.times import parse_time
 from monitor.intake.validate import Fields, Record, field_name, validate
-from monitor.logs import log
+from monitor.logs import log, where
 from monitor.messages import Revision, digest
 from monitor.settings import Settings
 
@@ -51,8 +51,11 @@ class Poller:
                 await self.poll_once()
                 self._success.set_to_current_time()
                 failures = 0
-            except (FetchError, BrokerError, InputError) as error:
-                log.warning("cannot read the feed", feed=self._name, cause=str(error))
+            except StorageError:
+                raise
+            except Exception as error:  # what a feed holds must never stop the service
+                cause = str(error) if isinstance(error, FetchError | MonitorError) else where(error)
+                log.warning("cannot read the feed", feed=self._name, cause=cause)
                 wait, failures = max(wait * min(2**failures, 8), getattr(error, "wait", 0)), failures + 1
             await asyncio.sleep(wait)
 
@@ -146,7 +149,8 @@ class Poller:
         after, wait, is_api = story.model_copy(), 0.0, bool(self._feed.story_url(story.feed_id))
         try:
             fields = await self._read_story(after)
-        except FetchError as error:
+        except Exception as failure:
+            error = failure if isinstance(failure, FetchError) else FetchError(where(failure))
             log.info("cannot read the story's page", article_id=story.article_id, cause=str(error))
             fields, wait = _instead(after, error, is_api=is_api), error.wait
         async with self._turn:

@@ -27,6 +27,8 @@ class Proposer:
     batch_size: int = 8
     max_length: int = 160
     device: str | None = None
+    patience: float = 0
+    """The seconds for which a runtime lets a batch fill."""
 
     def propose(self, jobs: Sequence[Job]) -> list[Proposal]:
         """One proposal for each job, in their order. A closing message passes through as it is."""
@@ -42,12 +44,12 @@ class Proposer:
         return proposals
 
     def _isolating(self, jobs: Sequence[Job]) -> list[Proposal]:
-        """A job that breaks a generator costs its batch nothing, and still gets the other generators' text."""
+        """A batch that fails is halved, so it may yet fit in memory. A job that fails alone gets a fallback's text."""
         try:
             return self._write(jobs)
         except Exception as error:
             if len(jobs) > 1:
-                return [proposal for job in jobs for proposal in self._isolating([job])]
+                return self._isolating(jobs[: len(jobs) // 2]) + self._isolating(jobs[len(jobs) // 2 :])
             metrics.GENERATOR_FAILURES.inc()
             log.error("generator failed", article_id=jobs[0].proposal.article_id, error=where(error))
             others = self.generators[1:]

@@ -18,14 +18,19 @@ from monitor.logs import log_proposal
 from monitor.messages import DeadLetter, Job
 
 
-@dataclass(frozen=True)
+@dataclass
 class KafkaGenerator:
     proposer: Proposer
     topics: Topics
     publisher: Publisher
+    _has_waited: bool = False
 
     async def handle(self, waiting: Sequence[Delivery]) -> int:
         """Takes jobs until a batch is full, and skips each one whose story has a newer job in hand."""
+        self._has_waited = not self._has_waited and len(waiting) < self.proposer.batch_size
+        if self._has_waited:
+            await asyncio.sleep(self.proposer.patience)
+            return 0
         newest: dict[bytes | None, int] = {}
         for delivery in waiting:
             newest[delivery.key] = max(newest.get(delivery.key, 0), _sequence(delivery))

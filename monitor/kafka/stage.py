@@ -41,7 +41,7 @@ class Delivery(NamedTuple):
 
 
 Handler = Callable[[Sequence[Delivery]], Awaitable[int]]
-"""Is shown every record in hand, finishes at least the first, and returns how many it has finished."""
+"""Is shown every record in hand, and returns how many, from the first, it has finished."""
 
 
 def batch_of(waiting: Sequence[Delivery]) -> Sequence[Delivery]:

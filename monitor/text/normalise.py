@@ -36,7 +36,6 @@ _PLAIN = {
     "ﬁ": "fi",
     "ﬂ": "fl",
 }
-_TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN)}]")
 _BREAK = "\u2029"
 
 
@@ -52,7 +51,11 @@ def normalise_headline(raw: str) -> str:
 
 
 def plain_punctuation(text: str) -> str:
-    return _TYPOGRAPHIC.sub(lambda match: _PLAIN[match[0]], text)
+    if text.isascii():
+        return text.replace("`", "'")
+    for typographic, plain in _PLAIN.items():
+        text = text.replace(typographic, plain)
+    return text
 
 
 def _lines(raw: str) -> list[str]:

@@ -34,8 +34,8 @@ class Number(NamedTuple):
 def find_numbers(tokens: Sequence[str]) -> Iterator[Number]:
     """The numbers among folded tokens, with the span of each."""
     end = 0
-    for start, token in enumerate(tokens):
-        if start >= end and (token[0].isdigit() or token in _STARTERS):
+    for start in [index for index, token in enumerate(tokens) if token in _STARTERS or token[0].isdigit()]:
+        if start >= end:
             value, end = _read(tokens, start)
             yield Number(value, start, end)
 

@@ -32,7 +32,7 @@ class Sentence:
     def tokens(self) -> list[str]:
         """The folded tokens, one for each of `words`."""
         tokens = tokenize(fold(self.text))
-        return tokens if len(tokens) == len(self.words) else [fold(word) for word in self.words]
+        return tokens if self.text.isascii() or len(tokens) == len(self.words) else [fold(word) for word in self.words]
 
     @cached_property
     def stems(self) -> frozenset[str]:
@@ -41,15 +41,16 @@ class Sentence:
     @cached_property
     def values(self) -> list[str]:
         """The tokens with each number as its value, so that respelling one changes nothing."""
-        values = list(self.tokens)
-        for number in reversed(list(find_numbers(self.tokens))):
+        numbers = list(find_numbers(self.tokens))
+        values = list(self.tokens) if numbers else self.tokens
+        for number in reversed(numbers):
             values[number.start : number.end] = [number.value]
         return values
 
     @cached_property
     def terms(self) -> frozenset[str]:
         """The stems of `values`."""
-        return stems(self.values)
+        return self.stems if self.values is self.tokens else stems(self.values)
 
     @cached_property
     def key(self) -> str:

@@ -11,7 +11,9 @@ import Stemmer
 from monitor.text.normalise import plain_punctuation
 
 # "1.5m", "2,200", "10:30", "won't" and "U.S" are one token each; a possessive is a token of its own.
-TOKEN = re.compile(r"\w+(?:(?:(?<=\d)[.,:](?=\d)|(?<=\b[^\W\d])\.(?=[^\W\d]\b)|['’](?![sS]\b))\w+)*|['’][sS]\b|[^\w\s]")
+TOKEN = re.compile(
+    r"\w++(?![.,:'’]\w)|\w+(?:(?:(?<=\d)[.,:](?=\d)|(?<=\b[^\W\d])\.(?=[^\W\d]\b)|['’](?![sS]\b))\w+)*|['’][sS]\b|[^\w\s]"
+)
 
 STOPWORDS = frozenset(
     """a an the of in on at to for from by with as and or but is are was were be been being has have had having

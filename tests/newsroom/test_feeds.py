@@ -121,6 +121,20 @@ async def test_a_closed_page_is_not_fetched_and_the_teaser_stands_in(site, datab
     assert (revision.body, site.seen("/mill")) == ("A fire has broken out at a mill.", [])
 
 
+async def test_odd_items_cost_the_feed_nothing(site, database):
+    odd = [
+        {"id": "a", "url": "mailto:desk@example.org", "summary": "Half \ud83d a face."},
+        {"id": "b", "url": 7, "summary": "x"},
+        {"title": "No id"},
+    ]
+    site.pages["/feed"] = json.dumps(
+        {"version": "https://jsonfeed.org/version/1", "items": [*odd, {"id": "c", "content_text": body()}]}
+    )
+    watch = Watch(f"{site.url}/feed", database)
+    assert {found.article_id for found in await watch.look()} >= {"a", "c", None}
+    assert await watch.later() == []
+
+
 async def test_a_redirect_to_a_private_address_is_not_followed(site):
     site.pages |= {"/feed": (302, {"Location": f"http://localhost:{site.port}/inside"}, ""), "/inside": "secret"}
     with pytest.raises(Forbidden, match="private address"):

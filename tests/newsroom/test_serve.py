@@ -10,6 +10,7 @@ import pytest
 
 from monitor import signatures
 from monitor.database import MIGRATIONS, Database
+from monitor.doctor import wheel_clash
 from monitor.errors import StorageError
 from tests.support.processes import eventually, parsed, run, succeed
 from tests.support.stories import HEADLINE, body, mill
@@ -115,6 +116,11 @@ def test_a_migration_keeps_the_rows_and_a_failed_one_changes_nothing(tmp_path):
         Database(path)
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("SELECT identity FROM meta").fetchall() == [(identity,)]
+
+
+def test_doctor_finds_the_two_onnx_runtime_wheels():
+    assert wheel_clash({"onnxruntime-gpu"}) is None
+    assert "make install-gpu" in wheel_clash({"onnxruntime", "onnxruntime-gpu"})
 
 
 def test_doctor_names_what_is_wrong(site, tmp_path):

@@ -20,7 +20,7 @@ from tests.support.stories import HEADLINE, body, mill
 from training.evaluation.attention import SPANS, span_of_each
 from training.pairs import read_split
 
-CHANGE = Change("Two boats sank off Orlby.", "Five boats sank off Orlby. All are safe.")
+CHANGE = Change("Two boats sank off Orlby.", "Five boats sank off Orlby. All are safe!")
 
 
 def command(*arguments):
@@ -34,17 +34,17 @@ def command(*arguments):
     ("name", "text"),
     [
         ("h1", ""),
-        ("h1+b2", " <NEW_BODY> Five boats sank off Orlby. All are safe."),
-        ("h1+b2+b1", " <NEW_BODY> Five boats sank off Orlby. All are safe. <OLD_BODY> Two boats sank off Orlby."),
-        ("h1+changes", " <BODY_EDITS> <REPLACE_OLD> Two <REPLACE_NEW> Five <REPLACE_END> <INSERT> All are safe. <INSERT_END>"),
-        ("h1+edits", " <BODY_EDITS> <REPLACE_OLD> Two <REPLACE_NEW> Five <REPLACE_END> <KEEP> boats sank off Orlby. <KEEP_END> <INSERT> All are safe. <INSERT_END>"),
+        ("h1+b2", " <NEW_BODY> Five boats sank off Orlby. All are safe!"),
+        ("h1+b2+b1", " <NEW_BODY> Five boats sank off Orlby. All are safe! <OLD_BODY> Two boats sank off Orlby."),
+        ("h1+changes", " <BODY_EDITS> <REPLACE_OLD> Two <REPLACE_NEW> Five <REPLACE_END> <INSERT> All are safe! <INSERT_END>"),
+        ("h1+edits", " <BODY_EDITS> <REPLACE_OLD> Two <REPLACE_NEW> Five <REPLACE_END> <KEEP> boats sank off Orlby. <KEEP_END> <INSERT> All are safe! <INSERT_END>"),
     ],
 )  # fmt: skip
 def test_the_papers_inputs(name, text):
     assert InputFormat(name).prompt("Two sink <KEEP>", CHANGE) == "<OLD_HEADLINE> Two sink ‹KEEP>" + text
     assert (
         InputFormat("b2", treebank=True).prompt("Two sink", CHANGE)
-        == "<NEW_BODY> five boats sank off orlby . all are safe ."
+        == "<NEW_BODY> five boats sank off orlby . all are safe !"
     )
 
 
@@ -74,16 +74,38 @@ def test_a_model_trains_exports_and_is_served_its_own_input(corpus, tiny_bart, t
     tokenizer, reference = AutoTokenizer.from_pretrained(tiny_bart), transformers.AutoModel.from_pretrained(tiny_bart)
     add_tokens(reference, tokenizer, reads.tags)
     ids = BartGenerator(model, 1).prompt(Brief("Two sink", CHANGE.old_body, CHANGE.new_body))
-    assert ids == tokenizer(reads.prompt("Two sink", CHANGE)).input_ids
+    trained = tokenizer(reads.prompt("Two sink", CHANGE)).input_ids
     served = np.load(tmp_path / "model" / "embeddings.npy")[ids]
-    assert served == pytest.approx(reference.get_input_embeddings().weight.data[ids].numpy(), abs=1e-3)
+    assert served == pytest.approx(reference.get_input_embeddings().weight.data[trained].numpy(), abs=1e-3)
+
+
+@pytest.mark.parametrize("precision", ["int8", "float16"])
+def test_the_shipped_model_agrees_with_transformers_in_each_precision(torch, tmp_path, precision):
+    """float16 is what a GPU runs, through the same I/O binding."""
+    assert "Verified" in command("export", "--precision", precision, "--output", tmp_path / "model")
+    generator = BartGenerator(load_bart(tmp_path / "model", tmp_path, "cpu", 0), 2)
+    written = generator.write(
+        [Brief(HEADLINE, body(), body("Six")), Brief("Two sink", CHANGE.old_body, CHANGE.new_body)]
+    )
+    assert written[0][0].text == "Six injured in fire at Orlby flour mill"
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(corpus, tiny_bart, tmp_path, monkeypatch):
     from training import bart
 
     def train(name):
-        flags = ["--max-steps", 4, "--checkpoint-every", 2, "--pairs", "positive", "--output", tmp_path / name]
+        flags = [
+            "--epochs",
+            50,
+            "--max-steps",
+            4,
+            "--checkpoint-every",
+            2,
+            "--pairs",
+            "positive",
+            "--output",
+            tmp_path / name,
+        ]
         command("train", "bart", "--data", corpus, "--base", tiny_bart, *flags)
         return (tmp_path / name / "best" / "adapter_model.safetensors").read_bytes()
 

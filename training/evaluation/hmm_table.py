@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
+from monitor.errors import InputError
 from monitor.generator.hmm.model import Hmm
 from monitor.generator.hmm.story import opening, words_of
 from monitor.generator.hmm.viterbi import LONGEST, SHORTEST
@@ -44,8 +46,9 @@ def _stages(stories: Sequence[Story], valid: Sequence[Story]) -> Iterator[tuple[
     options = {
         "with headline trigrams": counted.with_orders(3, 1),
         "with story bigrams": counted.with_orders(2, 2),
-        "from in-order headlines only": count_hmm(stories, in_order=True),
     }
+    with suppress(InputError):  # a small archive may have none
+        options["from in-order headlines only"] = count_hmm(stories, in_order=True)
     for name, option in options.items():
         yield f"The same, {name}", tune(replace(option, penalties=hmm.penalties), valid)
 
