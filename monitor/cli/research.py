@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -111,13 +112,14 @@ def table(
     test: Test = None,
     minutes: Budget = 8,
     base: Base = None,
+    beams: Annotated[int, Option(min=1, max=64)] = 20,
     treebank: Annotated[bool, Option(help="Score Penn Treebank tokens in lower case, or words as written.")] = True,
 ) -> None:
     """Reproduce a table of "Updated Headline Generation", training the models that are missing."""
     from monitor.text.treebank import treebank_tokens
     from training.evaluation import paper_tables as tables
 
-    found = _runs(data, runs, test, minutes, base, needs_torch=number != "A.3")
+    found = replace(_runs(data, runs, test, minutes, base, needs_torch=number != "A.3"), beams=beams)
     build = {"3": tables.generation_table, "A.5": tables.filtering_table, "A.6": tables.pipeline_table}.get(number)
     typer.echo(build(found, treebank_tokens if treebank else str.split) if build else tables.classifier_table(found))
 

@@ -19,7 +19,6 @@ from training.batches import batched
 from training.examples import Selection, paper_examples, select
 from training.pairs import Pair, read_pairs, read_split, split_files
 
-BEAMS = 20
 _VALID_PAIRS = 160
 
 
@@ -43,6 +42,7 @@ class Runs:
     minutes: float
     max_tokens: int
     report: Callable[[str], None]
+    beams: int = 20
 
     @cached_property
     def test(self) -> list[Pair]:
@@ -68,13 +68,13 @@ class Runs:
 
     def predictions(self, row: Row, pairs: Sequence[Pair]) -> list[str]:
         """The model's own first choice: no guard, and copying is allowed."""
-        model, path = self.model(row), self.folder / row.name / "predictions.json"
+        model, path = self.model(row), self.folder / row.name / f"predictions-{self.beams}.json"
         known: dict[str, str] = json.loads(path.read_text()) if path.exists() else {}
         keys = [digest(pair.old_headline, pair.old_body, pair.new_body) for pair in pairs]
         if missing := [(key, pair) for key, pair in zip(keys, pairs, strict=True) if key not in known]:
             self.report(f"Decoding {len(missing):,} pairs with {row.name}")
             with tempfile.TemporaryDirectory() as cache:
-                generator = _generator(row, model, Path(cache))
+                generator = _generator(row, model, Path(cache), self.beams)
                 for batch in batched(missing, 2):
                     written = generator.write([Brief(p.old_headline, p.old_body, p.new_body) for _, p in batch])
                     for (key, pair), candidates in zip(batch, written, strict=True):
@@ -103,7 +103,7 @@ class Runs:
             train_bart(recipe, paper_examples(train, input_format), paper_examples(valid, input_format), folder)
 
 
-def _generator(row: Row, model: Path, cache: Path) -> Generator:
+def _generator(row: Row, model: Path, cache: Path, beams: int) -> Generator:
     from export.build import Target, cached_export
     from export.checkpoint import Checkpoint
     from export.runtime import OnnxBart
@@ -111,7 +111,7 @@ def _generator(row: Row, model: Path, cache: Path) -> Generator:
     from monitor.generator.pointer import Pointer
 
     if row.model == "pointer":
-        return Pointer(model, BEAMS)
+        return Pointer(model, beams)
     # With no shortlist, since a model that reads only the old headline has to guess its new words.
     exported = cached_export(Checkpoint.at(str(model)), cache, Target("int8"))
-    return BartGenerator(OnnxBart(exported, "cpu", load_settings().threads), BEAMS, by_mean=True)
+    return BartGenerator(OnnxBart(exported, "cpu", load_settings().threads), beams, by_mean=True)
