@@ -26,7 +26,7 @@ from export.manifest import Precision
 
 
 def encoder_graph(weights: Weights, config: Mapping[str, Any], precision: Precision) -> onnx.ModelProto:
-    g, width = Graph(weights, config, precision, many_rows=True), config["d_model"]
+    g, width = Graph(weights, config, precision), config["d_model"]
     padding = g.input("padding", ["B", 1, 1, "S"])
     x = g.norm(g.input("hidden", ["B", "S", width]), "encoder.layernorm_embedding")
     for index in range(config["encoder_layers"]):

@@ -1,12 +1,11 @@
 """A transformer's layers as ONNX nodes, in float32, float16 or int8.
 
-In int8 every token is scaled by itself. One scale for a whole tensor loses quality, and would make an article's
-proposal depend on what shares its batch.
+In int8 every token is scaled by itself, in blocks. One scale for a whole tensor loses quality, and would make
+an article's proposal depend on what shares its batch.
 """
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,26 +19,22 @@ from export.manifest import Precision
 _OPSET, _IR_VERSION = 20, 9
 _CONTRIB = "com.microsoft"
 _ACTIVATIONS = {"gelu": "Gelu", "relu": "Relu"}
-_BLOCK = int(os.environ.get("BLOCK", 128))
+_BLOCK = 128
 
 Shape = Sequence[int | str]
 Shapes = dict[str, Shape]
 
 
 class Graph:
-    def __init__(
-        self, weights: Weights, config: Mapping[str, Any], precision: Precision, many_rows: bool = False
-    ) -> None:
-        """`many_rows` chooses the int8 kernel that is quicker for a hundred tokens than for a few."""
+    def __init__(self, weights: Weights, config: Mapping[str, Any], precision: Precision) -> None:
         if config["activation_function"] not in _ACTIVATIONS:
             raise ExportError(f"the activation {config['activation_function']} is not supported; use gelu or relu")
-        self._weights, self._config, self._precision, self._many_rows = weights, config, precision, many_rows
+        self._weights, self._config, self._precision = weights, config, precision
         self._type = TensorProto.FLOAT16 if precision == "float16" else TensorProto.FLOAT
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
-        self._quantised: dict[str, tuple[str, str]] = {}
 
     def input(self, name: str, shape: Shape) -> str:
         """From the host, in float32."""
@@ -89,23 +84,16 @@ class Graph:
         if self._precision != "int8" or weight.shape[1] % _BLOCK:
             product = self.op("MatMul", x, self.constant(weight.T))
         else:
-            product = (self._by_row if self._many_rows and os.environ.get("ROW") else self._by_block)(x, weight)
+            product = self._in_int8(x, weight)
         return self.op("Add", product, self.constant(bias))
 
-    def _by_block(self, x: str, weight: Any) -> str:
-        values, scales = _quantise(weight.reshape(len(weight), -1, _BLOCK))
+    def _in_int8(self, x: str, weight: Any) -> str:
+        blocks = weight.reshape(len(weight), -1, _BLOCK)
+        scales = np.maximum(np.abs(blocks).max(axis=-1), 1e-12) / 127
+        values = np.rint(blocks / scales[..., None])
         sizes = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": _BLOCK}
         operands = x, self.constant((values + 128).astype(np.uint8)), self.constant(scales)
         return self.op("MatMulNBits", *operands, domain=_CONTRIB, accuracy_level=4, **sizes)
-
-    def _by_row(self, x: str, weight: Any) -> str:
-        step, zero = self.constant(1 / 127), self.constant(np.uint8(128))
-        if x not in self._quantised:
-            peak = self.op("Max", self.op("ReduceMax", self.op("Abs", x), self.integers([-1])), self.constant(1e-6))
-            self._quantised[x] = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero), peak
-        (rounded, peak), (values, scales) = self._quantised[x], _quantise(weight)
-        operands = rounded, self.constant(values.astype(np.int8).T), step, self.constant(scales), zero
-        return self.op("Mul", self.op("MatMulIntegerToFloat", *operands, domain=_CONTRIB), peak)
 
     def linear(self, x: str, name: str, scale: float = 1.0) -> str:
         return self.affine(x, *(self._weights[f"{name}.{part}"] * np.float32(scale) for part in ("weight", "bias")))
@@ -134,9 +122,3 @@ class Graph:
     def feed_forward(self, x: str, layer: str) -> str:
         inner = self.op(_ACTIVATIONS[self._config["activation_function"]], self.linear(x, f"{layer}.fc1"))
         return self.norm(self.op("Add", x, self.linear(inner, f"{layer}.fc2")), f"{layer}.final_layer_norm")
-
-
-def _quantise(weight: Any) -> tuple[Any, Any]:
-    """Whole numbers from −127 to 127, and a scale for each run along the last axis."""
-    scales = np.maximum(np.abs(weight).max(axis=-1), 1e-12) / 127
-    return np.rint(weight / scales[..., None]), scales

@@ -166,8 +166,6 @@ def _session(path: Path, device: str, threads: int) -> Any:
     options.intra_op_num_threads = 1 if path.stem == "select" else threads
     # The sessions take turns: one's idle threads must not spin on the cores that the next one needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # Without VNNI, the quickest int8 instructions overflow.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     providers = [_CPU]
     if uses_cuda(device):
         onnxruntime.preload_dlls()

@@ -86,13 +86,11 @@ class BartGenerator:
         )
 
     def _spell(self, word: str) -> list[int]:
-        forms = [word, *variants(word.lower())]
-        spellings = {
-            spelling for form in forms for spelling in (f" {form}", f" {form.capitalize()}", form.capitalize())
-        }
-        return [
-            t for text in spellings | {word} for t in self.model.tokenizer.encode(text, add_special_tokens=False).ids
-        ]
+        forms = {word, *variants(word.lower())}
+        capitals = {form.capitalize() for form in forms}
+        # A word is cut differently after a space and at the start of a line.
+        text = " ".join(["", *forms, *capitals]) + "\n".join(["", word, *capitals])
+        return list(self.model.tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
         tokenizer, prompts = self.model.tokenizer, [self.prompt(brief) for brief in briefs]
