@@ -1,4 +1,6 @@
-PYTHON ?= $(firstword $(foreach name,python3.13 python3.12 python3.11 python3,$(shell command -v $(name))))
+is_recent = $(shell $(1) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $(1))
+PYTHON ?= $(or $(call is_recent,python3),$(call is_recent,python3.13),$(call is_recent,python3.12),$(call is_recent,python3.11),\
+	$(error Python 3.11 or later is needed; name it with PYTHON=))
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
@@ -44,7 +46,6 @@ lock: $(BIN)/uv
 		--no-header --no-annotate --output-file constraints.txt
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; set PYTHON=")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 

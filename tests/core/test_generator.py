@@ -87,8 +87,6 @@ def test_bart_follows_the_news():
 def test_the_pointer_network_is_shipped_and_writes_words():
     (written,) = core("pointer")[1].generators[0].write([Brief(*VOTE)])
     assert written[0].text.startswith("Harbour board")
-        "<" in candidate.text or "‹" in candidate.text for candidate in written
-    )
 
 
 def test_copy_leaves_the_flag_with_no_text():
