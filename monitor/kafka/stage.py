@@ -118,6 +118,7 @@ class Stage:
             while not self._waiting:
                 self._arrived.clear()
                 await self._arrived.wait()
+            await self._gather()
             deliveries = [delivery for delivery, _ in self._waiting]
             if self._app.is_flowing:
                 self._busy_since = time.monotonic()
@@ -133,12 +134,22 @@ class Stage:
                 await self._waiting.popleft()[1]()
             self._room.set()
 
+    async def _gather(self) -> None:
+        """Faust hands over what it has fetched one record at a time; a handler should see all of it."""
+        ledger, count = self._app.ledger, 0
+        while count < len(self._waiting) and any(map(ledger.outstanding, self._partitions())):
+            count = len(self._waiting)
+            await asyncio.sleep(0.01)
+
+    def _partitions(self) -> list[TP]:
+        return [tp for tp in list(self._app.ledger.needed) if tp.topic == self.topic]
+
     async def watch(self) -> None:
         """Measure the lag, and fetch again what was fetched but never arrived."""
         app, before = self._app, dict[TP, int]()
         while True:
             await asyncio.sleep(1)
-            mine = [tp for tp in list(app.ledger.needed) if tp.topic == self.topic and not app.rebalancing]
+            mine = [] if app.rebalancing else self._partitions()
             lag = sum(app.unfetched(tp) + app.ledger.outstanding(tp) for tp in mine) + len(self._waiting)
             metrics.CONSUMER_LAG.labels(self.topic).set(lag)
             behind = {tp: app.ledger.needed[tp] for tp in mine if app.ledger.outstanding(tp)}
