@@ -15,6 +15,7 @@ from typing import Any
 
 import aiokafka
 import faust
+from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
@@ -94,9 +95,16 @@ class _Transport(driver.Transport):
     Consumer = _Consumer
 
 
+class _Tables(TableManager):
+    async def on_start(self) -> None:
+        """Faust first waits a second for tables to be declared. Ours are, before the app starts."""
+        await self._update_channels()
+        await self.recovery.start()
+
+
 class App(faust.App):
     def __init__(self, group: str, **options: Any) -> None:
-        super().__init__(group, **options)
+        super().__init__(group, TableManager=_Tables, **options)
         self.ledger = Ledger()
 
     def _new_transport(self) -> _Transport:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 from importlib.util import find_spec
@@ -20,7 +20,7 @@ from monitor.kafka.generator import KafkaGenerator
 from monitor.kafka.intake import Intake
 from monitor.kafka.newsroom import KafkaInbox, stored
 from monitor.kafka.shelves import MemoryShelf, RocksShelf, Shelf
-from monitor.kafka.stage import Handler, Stage, build_app
+from monitor.kafka.stage import Delivery, Handler, Stage, build_app
 from monitor.kafka.table import StateTable
 from monitor.kafka.topics import Topics, ensure_topics, open_admin
 from monitor.kafka.workarounds import App
@@ -90,9 +90,20 @@ class _Worker:
         self.service.add(partial(detector.keep_time, app))
 
     def add_generator(self) -> None:
-        self.parts.proposer = build_proposer(self._settings)
-        generator = KafkaGenerator(self.parts.proposer, self._topics, self._publisher)
-        self._consume(build_app(self._settings, "generator"), {self._topics.jobs: generator.handle})
+        """The model loads while the worker joins its group, and jobs wait for it."""
+        generator: KafkaGenerator | None = None
+
+        async def load() -> None:
+            nonlocal generator
+            self.parts.proposer = await asyncio.to_thread(build_proposer, self._settings)
+            generator = KafkaGenerator(self.parts.proposer, self._topics, self._publisher)
+
+        async def handle(waiting: Sequence[Delivery]) -> int:
+            return await (generator.handle(waiting) if generator else asyncio.sleep(0.05, 0))
+
+        self.service.add(load)
+        self.service.readiness.append(lambda: None if generator else "the model is loading")
+        self._consume(build_app(self._settings, "generator"), {self._topics.jobs: handle})
 
     def add_notifier(self) -> None:
         database = self._database("notifier")
