@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from monitor.text.aliases import are_aliases
 from monitor.text.diff import Change, Edit, diff_tokens
 from monitor.text.facts import Fact, Kind, date_value, find_facts, is_casualty_unit, negated_words, unit_of
 from monitor.text.numbers import agree, find_numbers
 from monitor.text.sentences import Sentence
-from monitor.text.words import is_negation, stem
+from monitor.text.words import dice, is_negation, stem
 
 _LEAD = 3
 _TIGHT_EDIT = 5
+_SAME_SENTENCE = 0.34
+_PARTICLES = frozenset("van von der den de da di del la le al el bin ibn".split())
 _MOST_SENTENCES = 60
 _LOOKS_BACK = re.compile(r"earlier|previous|original|initially|correct|clarif|amend|wrongly|mistaken", re.IGNORECASE)
 _DENIALS = frozenset(map(stem, "deny reject refuse fail rules".split()))
@@ -66,6 +69,8 @@ def _in_rewritten_sentences(headline: Sentence, change: Change) -> Iterator[Swap
                 span = (heir.start, heir.end)
                 if fact.kind == "name":
                     claim, span = _whole_name(claim, headline, gone), _whole_name(span, new, come)
+                    if are_aliases(headline.tokens[slice(*claim)], new.tokens[slice(*span)]):
+                        continue
                 yield Swap(fact.kind, claim, fact.value, heir.value, span, i, j)
 
 
@@ -102,7 +107,7 @@ def _heir(fact: Fact, come: list[Fact], old: Sentence, new: Sentence, edits: lis
     """The new fact that took this one's place, or a number that counts the same thing."""
     kin = [other for other in come if other.kind == fact.kind]
     edit = next((e for e in edits if e.old_start < fact.end and fact.start < e.old_start + len(e.old)), None)
-    if edit is None:
+    if edit is None or (fact.kind == "name" and not _only_renames(edit, old, new)):
         return None
     unit = unit_of(old, fact.start, fact.end) if fact.kind == "number" else ""
     in_place = [other for other in kin if other.start < edit.new_start + len(edit.new) and edit.new_start < other.end]
@@ -110,6 +115,14 @@ def _heir(fact: Fact, come: list[Fact], old: Sentence, new: Sentence, edits: lis
     if same_unit:
         return same_unit[0]
     return in_place[0] if in_place and max(len(edit.old), len(edit.new)) <= _TIGHT_EDIT else None
+
+
+def _only_renames(edit: Edit, old: Sentence, new: Sentence) -> bool:
+    """Where "Jo Marr" became "the Orlby councillor", or the whole sentence is another, no name has been corrected."""
+    words = [*old.words[edit.old_start :][: len(edit.old)], *new.words[edit.new_start :][: len(edit.new)]]
+    has_more = any(word.islower() and stem(word) and word not in _PARTICLES for word in words)
+    is_cut_short = new.text.endswith(("...", "…")) and edit.new_start + len(edit.new) >= len(new.tokens) - 3
+    return not has_more and not is_cut_short and dice(old.stems, new.stems) >= _SAME_SENTENCE
 
 
 def _still_stands(
@@ -137,7 +150,7 @@ def _still_stands(
 
 def _whole_name(span: tuple[int, int], sentence: Sentence, changed: list[Fact]) -> tuple[int, int]:
     """Widen one word of a name to its neighbours that changed with it."""
-    names = {fact.value for fact in changed if fact.kind == "name"}
+    names = {fact.value for fact in changed if fact.kind == "name"} | _PARTICLES
     start, end = span
     while start and stem(sentence.tokens[start - 1]) in names:
         start -= 1

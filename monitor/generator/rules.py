@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from monitor.detector.swaps import Swap
 from monitor.generator.brief import Brief, Candidate
 from monitor.text.diff import diff_tokens
-from monitor.text.facts import is_common_word
+from monitor.text.facts import is_casualty_unit, is_common_word, unit_of
 from monitor.text.lexicon import verb_forms
-from monitor.text.numbers import VAGUE, spell
+from monitor.text.numbers import VAGUE, find_numbers, spell
 from monitor.text.sentences import Sentence
 from monitor.text.words import is_negation, stem, stems
 
@@ -44,9 +44,26 @@ def substitution(brief: Brief) -> Iterator[Candidate]:
         patches = [patch for swap in brief.swaps if (patch := _fact_patch(brief, swap))]
         if len(patches) == len(brief.swaps):
             text = _apply(brief.headline, patches)
-            yield Candidate(text, "substitution", exact=not _unsupported(Sentence(text), brief))
+            is_alike = all(_counts_the_same(swap, brief) for swap in brief.swaps if swap.kind == "number")
+            yield Candidate(text, "substitution", exact=is_alike and not _unsupported(Sentence(text), brief))
     elif patches := _word_patches(brief):
         yield Candidate(_apply(brief.headline, patches), "substitution")
+
+
+def _counts_the_same(swap: Swap, brief: Brief) -> bool:
+    """A toll is a toll. Two sums in dollars are the same thing only if a word beside them is too."""
+    old, new = brief.change.old[swap.old_sentence], brief.change.new[swap.new_sentence]
+    unit = unit_of(new, *swap.replacement)
+    spans = [(start, end) for value, start, end in find_numbers(old.tokens) if value == swap.old_value]
+    beside = _beside(new, *swap.replacement) - {unit}
+    return is_casualty_unit(unit) or any(beside & _beside(old, *span) for span in spans)
+
+
+def _beside(sentence: Sentence, start: int, end: int) -> set[str]:
+    before, after = (
+        [word for word in map(stem, side) if word] for side in (sentence.tokens[:start], sentence.tokens[end:])
+    )
+    return {*before[-2:], *after[:2]}
 
 
 def _unsupported(headline: Sentence, brief: Brief) -> frozenset[str]:
