@@ -1,10 +1,11 @@
-"""Mend two slips that BART makes when it carries a word from the lead into a headline."""
+"""Mend the slips that BART makes when it carries a word from the lead into a headline."""
 
 from __future__ import annotations
 
 from monitor.generator.brief import Brief
 from monitor.text.diff import diff_tokens
 from monitor.text.lexicon import verb_forms
+from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import stem
 
@@ -12,7 +13,10 @@ _SHARED_LETTERS = 4
 
 
 def mend_words(text: str, brief: Brief) -> str:
-    return _present_tense(_first_word(text, brief), brief) if text and brief.change.new else text
+    if text and brief.change.new:
+        for mend in (_first_word, _present_tense, _ordinals):
+            text = mend(text, brief)
+    return text
 
 
 def _first_word(text: str, brief: Brief) -> str:
@@ -40,4 +44,16 @@ def _present_tense(text: str, brief: Brief) -> str:
             if forms.get("VBN") == edit.new[0] != "been" and verb_forms(edit.old[0]).get("VBZ") == edit.old[0]:
                 start, end = written.offsets[edit.new_start]
                 return text[:start] + forms["VBZ"] + text[end:]
+    return text
+
+
+def _ordinals(text: str, brief: Brief) -> str:
+    """The story's "second" stays "second": whether to write "2nd" is the newsroom's choice."""
+    written = Sentence(text)
+    for value, start, end in reversed(list(find_numbers(written.tokens))):
+        if value.endswith("th") and written.tokens[start][0].isdigit():
+            sources = (brief.headline, *brief.change.new)
+            told = [s.tokens[n.start] for s in sources for n in find_numbers(s.tokens) if n.value == value]
+            if told and written.tokens[start] not in told:
+                text = text[: written.offsets[start][0]] + told[0] + text[written.offsets[end - 1][1] :]
     return text

@@ -78,6 +78,12 @@ def test_slips_in_a_words_form_are_mended():
     assert mend_words("Takeover abandoned", brief) == "Takeover abandoned"
 
 
+@pytest.mark.parametrize(("told", "written"), [("second", "second"), ("2nd", "2nd"), ("third", "2nd")])
+def test_an_ordinal_is_written_as_the_story_writes_it(told, written):
+    brief = Brief("Ferries cancelled", "", f"Ferries were cancelled for a {told} day.")
+    assert mend_words("Ferries cancelled for 2nd day", brief) == f"Ferries cancelled for {written} day"
+
+
 def test_bart_follows_the_news():
     proposal = update(*VOTE, generator="auto").proposal
     assert (proposal.proposed_headline, proposal.generator) == ("Harbour board approves new ferry berth", "bart")
