@@ -37,7 +37,9 @@ def build_proposer(settings: Settings) -> Proposer:
         from monitor.generator.bart import BartGenerator, load_bart
 
         model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads, settings.precision)
-        generators.append(BartGenerator(model, settings.beams or model.manifest.beams or _BEAMS))
+        beams = settings.beams or model.manifest.beams or _BEAMS
+        afresh = beams > 1 and model.manifest.representation == "lead-changes-2"
+        generators.append(BartGenerator(model, beams, afresh=afresh))
         model_name, device = model.manifest.name, model.device
         metrics.MODEL.labels(model_name, model.device).set(1)
     if name in ("auto", "hmm"):

@@ -29,7 +29,8 @@ _LORA_LAYERS = ["q_proj", "v_proj", "out_proj", "fc1"]
 _IGNORED = -100
 _WARM_UP = 0.04
 
-Encoded = tuple[list[int], list[int]]
+Encoded = tuple[list[int], list[int], list[int]]
+"""The prompt, the target, and the target with `_IGNORED` for the tokens that are not learned."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,11 @@ def train_bart(
     if not train or not valid:
         raise InputError("there are no training or no validation pairs of the chosen kind; see --pairs")
     trainer = _Trainer(recipe, _device(device))
-    batches = _schedule(trainer.encode(train), recipe)
+    stages = [[example for example in train if example.late == late] for late in (False, True)]
+    batches = _schedule([trainer.encode(stage) for stage in stages if stage], recipe)
     held_out = batched(sorted(trainer.encode(valid), key=_length), recipe.batch_size)
-    identity = asdict(recipe) | {"data": hashlib.sha256(repr(batches).encode()).hexdigest()}
+    texts = [[example[:2] for example in batch] for batch in batches]
+    identity = asdict(recipe) | {"data": hashlib.sha256(repr(texts).encode()).hexdigest()}
     output.mkdir(parents=True, exist_ok=True)
     step, best, spent = trainer.resume(output / "checkpoint.pt", identity)
 
@@ -119,8 +122,14 @@ class _Trainer:
         prompts = self._tokenizer(
             [e.prompt for e in examples], truncation=True, max_length=self._recipe.input.max_tokens
         )
-        targets = self._tokenizer([e.target for e in examples], truncation=True, max_length=MAX_OUTPUT_TOKENS)
-        return list(zip(prompts.input_ids, targets.input_ids, strict=True))
+        targets = self._tokenizer(
+            [e.target for e in examples], truncation=True, max_length=MAX_OUTPUT_TOKENS, return_offsets_mapping=True
+        )
+        labels = [
+            [_IGNORED if example.hides(*span) else token for token, span in zip(tokens, spans, strict=True)]
+            for example, tokens, spans in zip(examples, targets.input_ids, targets.offset_mapping, strict=True)
+        ]
+        return list(zip(prompts.input_ids, targets.input_ids, labels, strict=True))
 
     def step(self, batch: Sequence[Encoded], rate: float) -> float:
         # A small adapter does not need dropout, which costs a fifth of a CPU step.
@@ -142,10 +151,10 @@ class _Trainer:
 
     def _loss(self, batch: Sequence[Encoded]) -> tuple[Any, int]:
         config = self._model.config
-        prompts = self._pad([prompt for prompt, _ in batch], config.pad_token_id)
-        fed = self._pad([[config.decoder_start_token_id, *target[:-1]] for _, target in batch], config.pad_token_id)
+        prompts = self._pad([prompt for prompt, _, _ in batch], config.pad_token_id)
+        fed = self._pad([[config.decoder_start_token_id, *target[:-1]] for _, target, _ in batch], config.pad_token_id)
         # Decoding always starts with <s>, so it is not learned.
-        labels = self._pad([[_IGNORED, *target[1:]] for _, target in batch], _IGNORED)
+        labels = self._pad([[_IGNORED, *learned[1:]] for _, _, learned in batch], _IGNORED)
         bart = self._model.get_base_model() if self._recipe.rank else self._model
         wanted = labels != _IGNORED
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
@@ -224,13 +233,13 @@ def _has_bfloat16(device: torch.device) -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
-def _schedule(examples: list[Encoded], recipe: Recipe) -> list[Sequence[Encoded]]:
-    """Every batch of the run, in a seeded order."""
+def _schedule(stages: Sequence[Sequence[Encoded]], recipe: Recipe) -> list[Sequence[Encoded]]:
+    """Every batch of the run, in a seeded order. An epoch goes through the stages in turn."""
     rng, batches = Random(recipe.seed), list[Sequence[Encoded]]()
-    steps = max(1, round(recipe.epochs * len(examples) / recipe.batch_size))
+    steps = max(1, round(recipe.epochs * sum(map(len, stages)) / recipe.batch_size))
     steps = min(steps, recipe.max_steps or steps)
     while len(batches) < steps:
-        batches += shuffled_batches(examples, recipe.batch_size, _length, rng)
+        batches += [batch for stage in stages for batch in shuffled_batches(stage, recipe.batch_size, _length, rng)]
     return batches[:steps]
 
 

@@ -26,6 +26,7 @@ from monitor.text.sentences import Sentence
 from monitor.text.words import fold, stem, tokenize
 from training.backwards import BackwardEditor
 from training.pairs import Pair, led_stories, read_pairs, read_stories, split_files
+from training.trees import pack_trees
 
 TOPICS, VOCABULARY, MIN_DOCUMENTS = 200, 5000, 10
 _PENALTIES = (0.001, 0.003, 0.01, 0.03, 0.1)
@@ -129,19 +130,8 @@ def _fit_trees(tables: list[_Table], shares: list[float], seed: int) -> Trees:
     model = GradientBoostingClassifier(
         n_estimators=200, learning_rate=0.04, max_depth=4, min_samples_leaf=60, max_features=0.3, random_state=seed
     )
-    trees = [stage[0].tree_ for stage in model.fit(values[:, used], labels, sample_weight=weights).estimators_]
-
-    def packed(part: Callable[[Any], Any]) -> Any:
-        return np.stack([np.resize(part(tree), max(other.node_count for other in trees)) for tree in trees])
-
-    return Trees(
-        np.array(tables[0].names)[used],
-        packed(lambda t: np.maximum(t.feature, 0)),
-        packed(lambda t: t.threshold),
-        packed(lambda t: np.where(t.children_left < 0, np.arange(t.node_count), t.children_left)),
-        packed(lambda t: np.where(t.children_right < 0, np.arange(t.node_count), t.children_right)),
-        packed(lambda t: model.learning_rate * t.value[:, 0, 0]),
-    )
+    model.fit(values[:, used], labels, sample_weight=weights)
+    return pack_trees(model, [tables[0].names[index] for index in used])
 
 
 def _fit(

@@ -7,7 +7,17 @@ from training.bart import Recipe
 from training.examples import Selection
 
 PRESETS: dict[str, tuple[Recipe, Selection]] = {
-    "ours": (Recipe("facebook/bart-base", "aadd2ab0ae0c8268c7c9693540e9904811f36177"), "grounded"),
+    "ours": (
+        Recipe(
+            "facebook/bart-base",
+            "aadd2ab0ae0c8268c7c9693540e9904811f36177",
+            InputFormat("lead-changes-2"),
+            rank=32,
+            learning_rate=4e-4,
+            epochs=1,
+        ),
+        "grounded",
+    ),
     # The paper gives no learning rate; this is the default of the library that it used.
     "paper": (
         Recipe(

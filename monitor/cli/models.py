@@ -24,7 +24,7 @@ Made = Annotated[int, Option(min=0, help="Made-up revisions of each kind, from h
 Minutes = Annotated[float | None, Option(min=0.001, help="Stop after this much processor time.")]
 # Spelled out, since importing them would slow every command's start.
 PaperInput = Literal["h1", "b2", "h1+b2", "h1+b2+b1", "h1+edits", "h1+changes"]
-Representation = Literal["lead-changes", PaperInput]
+Representation = Literal["lead-changes", "lead-changes-2", PaperInput]
 Selection = Literal["grounded", "filtered", "positive", "all"]
 Revision = Annotated[str | None, Option(help="The base checkpoint's revision on the hub.")]
 
@@ -98,7 +98,7 @@ def bart(
     pairs: Annotated[Selection | None, Option(help="Which pairs to learn from.")] = None,
     rank: Annotated[int | None, Option(min=1, help="The LoRA adapter's rank.")] = None,
     full: Annotated[bool, Option("--full", help="Train every weight, with no adapter.")] = False,
-    learning_rate: Annotated[float | None, Option(min=0, help="[default: 6e-4, or 5e-5 in full]")] = None,
+    learning_rate: Annotated[float | None, Option(min=0, help="[default: 4e-4, or 5e-5 in full]")] = None,
     batch_size: Annotated[int | None, Option(min=1)] = None,
     epochs: Annotated[float | None, Option(min=0)] = None,
     max_steps: Annotated[int | None, Option(min=1)] = None,
@@ -122,7 +122,7 @@ def bart(
             revision=recipe.revision if base == recipe.base else None,
         )
     if full or rank:
-        recipe = replace(recipe, rank=0 if full else rank or 0, learning_rate=5e-5 if full else 6e-4)
+        recipe = replace(recipe, rank=0 if full else rank or 0, learning_rate=5e-5 if full else 4e-4)
     reads = replace(recipe.input, **_given(representation=representation, treebank=treebank, max_tokens=max_tokens))
     flags = _given(revision=revision, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
     recipe = replace(recipe, input=reads, max_steps=max_steps, minutes=minutes, seed=seed, **flags)
@@ -130,6 +130,20 @@ def bart(
     typer.echo(f"{len(examples):,} training and {len(valid):,} validation examples")
     loss = train_bart(recipe, examples, valid, output, device=device, checkpoint_every=checkpoint_every)
     typer.echo(f"Wrote {output / 'best'}, with a validation loss of {loss:.4f}. Use it with --model.")
+
+
+@train.command()
+def forecast(
+    data: Data = DATA,
+    output: Annotated[Path, Option(help="The file to write.")] = Path("build/forecast.npz"),
+    seed: int = 0,
+) -> None:
+    """Fit the trees that rank proposals by which words an editor will keep and add."""
+    from training.forecast import train_forecast
+    from training.pairs import read_split
+
+    train_forecast(read_split(data, "train"), read_split(data, "valid"), seed, typer.echo).save(output)
+    typer.echo(f"Wrote {output}. To use it, put it in the place of monitor/models/forecast.npz.")
 
 
 @train.command()

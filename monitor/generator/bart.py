@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import cast
@@ -25,6 +26,7 @@ SHORTLIST = 4096
 """BART's tokens are numbered by how common they are."""
 
 _CHARACTERS_PER_TOKEN = 20
+_NEW_LEAD_WORDS = 5
 _WORD = re.compile(r"[^\W\d_]{2,30}")
 
 
@@ -63,14 +65,22 @@ def input_format(model: OnnxBart) -> InputFormat:
 
 
 class BartGenerator:
-    def __init__(self, model: OnnxBart, beams: int, *, by_mean: bool = False) -> None:
-        """`by_mean` puts hypotheses in order of their mean log-probability, as the paper's decoder does."""
+    def __init__(self, model: OnnxBart, beams: int, *, by_mean: bool = False, afresh: bool = False) -> None:
+        """`by_mean` puts hypotheses in order of their mean log-probability, as the paper's decoder does.
+
+        Beams stay close to the old headline. With `afresh`, a story with a new lead also gets one written without it.
+        """
+        self._afresh = afresh
         self.model, self._beams, self._by_mean, self._input = model, beams, by_mean, input_format(model)
         self._spellings = lru_cache(20_000)(self._spell)
 
     def write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
         english = [brief for brief in briefs if is_english(brief.change.new)]
-        written = dict(zip(english, self._write(english), strict=True)) if english else {}
+        written = dict(zip(english, self._write(english, self._beams), strict=True))
+        # One at a time, since greedy decoding can depend on what shares its batch.
+        for brief in (brief for brief in english if self._afresh and _has_moved_on(brief)):
+            ((candidate,),) = self._write([Brief("", "", brief.change.new_body)], beams=1)
+            written[brief].append(replace(candidate, afresh=True))
         return [written.get(brief, []) for brief in briefs]
 
     def prompt(self, brief: Brief) -> list[int]:
@@ -92,14 +102,16 @@ class BartGenerator:
         text = " ".join(["", *forms, *capitals]) + "\n".join(["", word, *capitals])
         return list(self.model.tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def _write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
+    def _write(self, briefs: Sequence[Brief], beams: int) -> list[list[Candidate]]:
+        if not briefs:
+            return []
         tokenizer, prompts = self.model.tokenizer, [self.prompt(brief) for brief in briefs]
         source = self.encode(prompts)
-        if self._beams == 1:
+        if beams == 1:
             found = [[hypothesis] for hypothesis in greedy(self.model, source, [prompt[1:] for prompt in prompts])]
         else:
-            headlines = [tokenizer.encode(self._input.target(brief.headline.text)).ids for brief in briefs]
-            found = beam_search(self.model, source, self._beams, headlines)
+            headlines = [tokenizer.encode(self._input.answer(brief.headline.text)).ids for brief in briefs]
+            found = beam_search(self.model, source, beams, headlines)
         if self._by_mean:
             found = [sorted(group, key=lambda h: -h.log_prob / (len(h.tokens) + 1)) for group in found]
         return [[self._candidate(h, brief) for h in group] for brief, group in zip(briefs, found, strict=True)]
@@ -108,3 +120,10 @@ class BartGenerator:
         written = self.model.tokenizer.decode(list(hypothesis.tokens))
         text = self._input.headline(written, brief.headline.text, brief.change.new_body)
         return Candidate(text, "bart", hypothesis.log_prob)
+
+
+def _has_moved_on(brief: Brief) -> bool:
+    """Whether the first sentence tells much that the old one did not."""
+    if not brief.headline.text or not brief.change.old:
+        return False
+    return len(brief.change.new[0].terms - brief.change.old[0].terms) >= _NEW_LEAD_WORDS

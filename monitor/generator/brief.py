@@ -29,6 +29,8 @@ class Candidate:
     """BART's, where it wrote the candidate."""
     exact: bool = False
     """A replaced fact was carried over, and nothing else in the headline has lost its support."""
+    afresh: bool = False
+    """Written from the new lead alone, so its `log_prob` cannot be compared with an edit's."""
 
 
 class Generator(Protocol):

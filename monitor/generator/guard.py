@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
+from itertools import pairwise
 
 from monitor.generator.brief import Brief
 from monitor.text.facts import date_value, is_casualty_unit, is_common_word, negated_words, same_casualty_word, unit_of
@@ -15,6 +16,11 @@ from monitor.text.words import fold, is_negation, stem
 # Headlines join their clauses with these, whether or not the story does.
 _CONNECTIVES = frozenset("amid during following despite against while up out off near set will new latest".split())
 _HEDGES = frozenset("alleged allegedly suspected reportedly feared".split())
+_SEEMING = _HEDGES | frozenset("appear appears appeared appearing apparent apparently seems seemed seemingly".split())
+_LEGAL = frozenset("accused charged charges trial suspect suspects".split())
+_MAYBE = frozenset("may might could nearly almost".split())
+_ATTRIBUTING = frozenset("say says said according claim claims claimed alleged alleges reported reports told".split())
+_DOLLARS = re.compile(r"\b[A-Z]{1,2}\$\d+(?:[.,]\d+)*")
 _QUOTED = re.compile(r"""(?<!\w)['"](\w.*?)[.,!?]?['"](?!\w)""")
 _OPENING_QUOTE = re.compile(r"""(?:^|\s)['"]\w""")
 _OPENING = 4
@@ -40,6 +46,10 @@ class Guard:
             self._denied,
             self._quotation,
             self._hedge,
+            self._hedged_news,
+            self._possibility,
+            self._attribution,
+            self._dollars,
         )
         return next(filter(None, (check(candidate) for check in checks)), None)
 
@@ -127,6 +137,40 @@ class Guard:
             if dropped and opening & _HEDGES:
                 return "hedge"
         return None
+
+    def _hedged_news(self, candidate: Sentence) -> str | None:
+        """What the opening only says "appears to show" or "allegedly took" may not be added as a fact."""
+        hedged, plain = set[str](), set[str]()
+        for sentence in self._brief.change.new[:_OPENING]:
+            words = [token for token in sentence.tokens if stem(token)]
+            for before, word in pairwise(["", *words]):
+                (hedged if before in _SEEMING else plain).add(stem(word))
+        is_qualified = (_SEEMING | _ATTRIBUTING | _LEGAL).intersection(candidate.tokens)
+        return "hedge" if (candidate.stems - self._headline.stems) & (hedged - plain) and not is_qualified else None
+
+    def _possibility(self, candidate: Sentence) -> str | None:
+        """ "May close" becomes "closes", and "nearly 40" becomes "40", only where the opening has the word unhedged."""
+        tokens, opening = self._headline.tokens, self._brief.change.new[:_OPENING]
+        for index in (index for index, token in enumerate(tokens) if token in _MAYBE and index):
+            word = next(filter(None, map(stem, tokens[index + 1 :])), "")
+            is_stated = any(word in sentence.stems and not _MAYBE.intersection(sentence.tokens) for sentence in opening)
+            if word in candidate.stems and not _MAYBE.intersection(candidate.tokens) and not is_stated:
+                return "hedge"
+        return None
+
+    def _attribution(self, candidate: Sentence) -> str | None:
+        """What "police say" does not become a plain fact while the lead still has someone saying it."""
+        headline, lead = self._headline, self._brief.change.new[:1]
+        is_dropped = {"say", "says"}.intersection(headline.tokens) and not _ATTRIBUTING.intersection(candidate.tokens)
+        is_same_claim = len(candidate.stems - headline.stems) < 2
+        is_still_said = any(_ATTRIBUTING.intersection(sentence.tokens) for sentence in lead)
+        return "attribution" if is_dropped and is_same_claim and is_still_said else None
+
+    def _dollars(self, candidate: Sentence) -> str | None:
+        """A story that converts a sum has it in two kinds of dollar."""
+        sources = (self._headline.text, self._brief.change.new_body)
+        is_moved = any(all(amount not in text for text in sources) for amount in _DOLLARS.findall(candidate.text))
+        return "moved_number" if is_moved else None
 
 
 def _words(sentence: Sentence) -> list[str]:

@@ -1,4 +1,4 @@
-"""The `lead-changes` input, which the shipped model reads. Training and serving both build it here."""
+"""The `lead-changes` inputs, one of which the shipped model reads. Training and serving both build them here."""
 
 from __future__ import annotations
 
@@ -10,19 +10,20 @@ from monitor.text.sentences import Sentence
 from monitor.text.words import stem, text_stems
 
 _LEAD_WORDS = 60
-_ENOUGH_WORDS = 38
+SHORT_LEAD, LONG_LEAD = 38, 54
+"""No further sentence is shown once the lead has this many words."""
 
 
-def build_prompt(headline: str, change: Change, focus: Sequence[int] = ()) -> str:
+def build_prompt(headline: str, change: Change, focus: Sequence[int] = (), enough: int = SHORT_LEAD) -> str:
     """`headline </s> words of it that the lead lost </s> the new lead, with [new words] in brackets`.
 
     `focus` names sentences of the new body that replace a fact of the headline; one below the lead is added.
     """
-    shown = dict(_lead(change.new))
+    shown = dict(_lead(change.new, enough))
     deep = [index for index in focus if index not in shown][:1]
     shown |= {index: " ".join(change.new[index].text.split()[:_LEAD_WORDS]) for index in deep}
     earlier = {rewrite.new: rewrite.old for rewrite in change.rewrites if rewrite.new is not None}
-    old_lead = text_stems(" ".join(text for _, text in _lead(change.old)))
+    old_lead = text_stems(" ".join(text for _, text in _lead(change.old, enough)))
 
     marked, lost, kept = [], set(old_lead), set[str]()
     for index, text in shown.items():
@@ -43,10 +44,10 @@ def build_prompt(headline: str, change: Change, focus: Sequence[int] = ()) -> st
     return "</s>".join(part.replace("<", "‹") for part in (title.text, " ".join(["", *gone]), " ".join(["", *marked])))
 
 
-def _lead(sentences: Sequence[Sentence]) -> Iterator[tuple[int, str]]:
+def _lead(sentences: Sequence[Sentence], enough: int) -> Iterator[tuple[int, str]]:
     count = 0
     for index, sentence in enumerate(sentences):
-        if count >= _ENOUGH_WORDS:
+        if count >= enough:
             return
         words = sentence.text.split()[: _LEAD_WORDS - count]
         count += len(words)

@@ -1,4 +1,4 @@
-"""What a model reads: our own input, or one of the six in section 4.2 of "Updated Headline Generation"."""
+"""What a model reads: one of our own inputs, or one of the six in section 4.2 of "Updated Headline Generation"."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from monitor.generator.prompt import build_prompt
+from monitor.generator.prompt import LONG_LEAD, SHORT_LEAD, build_prompt
 from monitor.text.diff import Change, diff_tokens, edit_sequence
 from monitor.text.normalise import plain_punctuation
 from monitor.text.sentences import Sentence
 from monitor.text.treebank import from_treebank, treebank_tokens
 
-Representation = Literal["lead-changes", "h1", "b2", "h1+b2", "h1+b2+b1", "h1+edits", "h1+changes"]
+Representation = Literal["lead-changes", "lead-changes-2", "h1", "b2", "h1+b2", "h1+b2+b1", "h1+edits", "h1+changes"]
 REPRESENTATIONS: tuple[Representation, ...] = get_args(Representation)
 
 HEADLINE = "<OLD_HEADLINE>"
@@ -32,13 +32,19 @@ class InputFormat:
     @property
     def tags(self) -> tuple[str, ...]:
         """The tokens that this input adds to a model's vocabulary."""
-        return () if self.representation == "lead-changes" else TAGS
+        return () if self.representation.startswith("lead-changes") else TAGS
+
+    @property
+    def margin(self) -> str:
+        """What stands before a headline. After a space, its first word is cut into the same tokens as in the body."""
+        return " " if self.representation == "lead-changes-2" else ""
 
     def prompt(self, headline: str, change: Change, focus: Sequence[int] = ()) -> str:
-        if self.representation == "lead-changes":
-            prompt = build_prompt(headline, change, focus)
-            return "</s>".join(map(self.target, prompt.split("</s>"))) if self.treebank else prompt
-        return " ".join(f"{tag} {text}" for tag, text in self.segments(headline, change))
+        if self.tags:
+            return " ".join(f"{tag} {text}" for tag, text in self.segments(headline, change))
+        enough = SHORT_LEAD if self.representation == "lead-changes" else LONG_LEAD
+        prompt = build_prompt(headline, change, focus, enough)
+        return self.margin + ("</s>".join(map(self.target, prompt.split("</s>"))) if self.treebank else prompt)
 
     def segments(self, headline: str, change: Change) -> list[tuple[str, str]]:
         """The paper's parts, each with the tag that opens it."""
@@ -52,6 +58,10 @@ class InputFormat:
         """Text as the model sees it. An article cannot spell one of the model's own tokens."""
         text = plain_punctuation(text).replace("<", "‹")
         return " ".join(treebank_tokens(text) if self.treebank else text.split())
+
+    def answer(self, headline: str) -> str:
+        """A headline as the model writes it."""
+        return self.margin + self.target(headline)
 
     def headline(self, written: str, old_headline: str, body: str) -> str:
         """What the model wrote, as a newsroom would."""

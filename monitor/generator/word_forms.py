@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from monitor.generator.brief import Brief
 from monitor.text.diff import diff_tokens
-from monitor.text.lexicon import verb_forms
+from monitor.text.lexicon import lemmas, verb_forms
 from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import stem
 
 _SHARED_LETTERS = 4
+_PLURALS = frozenset("police people staff crew couple pair duo trio".split())
+_NOT_BEFORE_A_SINGULAR = frozenset("and , to will would can could may might must should".split())
 
 
 def mend_words(text: str, brief: Brief) -> str:
     if text and brief.change.new:
-        for mend in (_first_word, _present_tense, _ordinals):
+        for mend in (_first_word, _present_tense, _agreement, _ordinals):
             text = mend(text, brief)
     return text
 
@@ -45,6 +49,28 @@ def _present_tense(text: str, brief: Brief) -> str:
                 start, end = written.offsets[edit.new_start]
                 return text[:start] + forms["VBZ"] + text[end:]
     return text
+
+
+def _agreement(text: str, brief: Brief) -> str:
+    """From the lead's "councillors have rejected", the headline's "council" takes "rejects" and not "reject"."""
+    written, lead = Sentence(text), brief.change.new[0].tokens
+    for index, (subject, verb) in enumerate(pairwise(written.tokens), start=1):
+        forms = verb_forms(verb) if stem(verb) and verb not in (*brief.headline.tokens, *lead) else {}
+        is_singular = subject in lemmas(subject).get("NOUN", ()) and subject not in _PLURALS and subject[-1] != "s"
+        is_alone = not _NOT_BEFORE_A_SINGULAR.intersection(written.tokens[:index])
+        # A word that is also a noun may be one here, as in "school attack".
+        is_verb = bool(forms) and verb == forms["VB"] and _took_a_verbs_place(brief.headline, written, index)
+        if is_verb and {forms["VBD"], forms["VBN"]} & set(lead) and is_singular and is_alone:
+            start, end = written.offsets[index]
+            return text[:start] + forms["VBZ"] + text[end:]
+    return text
+
+
+def _took_a_verbs_place(headline: Sentence, written: Sentence, index: int) -> bool:
+    if headline.tokens[:index] != written.tokens[:index] or index >= len(headline.tokens):
+        return False
+    was = headline.tokens[index]
+    return was in ("to", "will") or was == verb_forms(was).get("VBZ")
 
 
 def _ordinals(text: str, brief: Brief) -> str:

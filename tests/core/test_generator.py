@@ -71,11 +71,38 @@ def test_a_denial_is_not_turned_into_a_claim():
     ]
 
 
+@pytest.mark.parametrize(
+    ("headline", "lead", "unsafe", "refusal", "safe"),
+    [
+        ("Trawler was overloaded, police say", "A trawler was overloaded with crates, police said.", "Trawler was overloaded", "attribution", "Trawler was overloaded with crates, police say"),
+        ("Orlby lido may close in winter", "The lido's losses have doubled.", "Orlby lido closes in winter", "hedge", "Orlby lido may close as losses double"),
+        ("Mayor faces pier questions", "A video appears to show the mayor kicking a pier sign.", "Video shows mayor kicking pier sign", "hedge", "Video appears to show mayor kicking pier sign"),
+        ("Ferry firm plans sale", "A ferry firm has raised NZ$50m ($30m) in a sale.", "Ferry firm raises NZ$30m", "moved_number", "Ferry firm raises NZ$50m"),
+    ],
+)  # fmt: skip
+def test_a_claim_keeps_what_qualifies_it(headline, lead, unsafe, refusal, safe):
+    guard = Guard(Brief(headline, "", lead), 160)
+    assert (guard.refusal(unsafe), guard.refusal(safe)) == (refusal, None)
+
+
 def test_slips_in_a_words_form_are_mended():
     brief = Brief("Firm agrees takeover", "", "A chemist's firm has abandoned its takeover.")
     assert mend_words("Firm abandoned takeover", brief) == "Firm abandons takeover"
     assert mend_words("Chemical agrees takeover", brief) == "Chemist agrees takeover"
     assert mend_words("Takeover abandoned", brief) == "Takeover abandoned"
+
+
+@pytest.mark.parametrize(
+    ("headline", "text", "mended"),
+    [
+        ("Board to vote on berth", "Board reject berth", "Board rejects berth"),
+        ("Members to vote on berth", "Members reject berth", "Members reject berth"),
+        ("Port and board to vote on berth", "Port and board reject berth", "Port and board reject berth"),
+        ("Board to vote on berth", "Board to reject berth", "Board to reject berth"),
+    ],
+)
+def test_a_verb_from_the_lead_agrees_with_the_headlines_subject(headline, text, mended):
+    assert mend_words(text, Brief(headline, "", "Members of the port's board have rejected a berth.")) == mended
 
 
 @pytest.mark.parametrize(("told", "written"), [("second", "second"), ("2nd", "2nd"), ("third", "2nd")])
@@ -100,7 +127,9 @@ def test_copy_leaves_the_flag_with_no_text():
     assert (decision.outcome, decision.proposal.proposed_headline) == ("stale", None)
 
 
-def test_a_draft_does_not_change_greedy_decoding(bart):
+def test_a_draft_does_not_change_greedy_decoding(tmp_path):
+    """In float32: in int8 a near tie can fall either way."""
+    bart = BartGenerator(load_bart(None, tmp_path, "cpu", 0, "float32"), 1)
     prompts = [bart.prompt(brief) for brief in BRIEFS]
     plain, drafted = (
         greedy(bart.model, bart.model.encode(prompts), drafts) for drafts in (None, [p[1:] for p in prompts])

@@ -11,6 +11,7 @@ from monitor.cli import app
 from monitor.detector.classifier import Classifier
 from monitor.generator.bart import BartGenerator, load_bart
 from monitor.generator.brief import Brief
+from monitor.generator.forecast import load_forecast
 from monitor.generator.pointer import START, Pointer
 from monitor.generator.representations import InputFormat
 from monitor.text.diff import Change
@@ -164,6 +165,13 @@ def test_the_papers_classifier_has_its_1040_features(corpus, tmp_path, monkeypat
     )
     assert len(features) - 5 * 7 + 5 * 200 == 1040
     assert (features["wire.0"], features["changed.lead1"], features["headline_removed.lead1"]) == (1, 1, 1 / 8)
+
+
+def test_the_forecast_learns_that_editors_bring_in_the_new_toll(corpus, tmp_path):
+    command("train", "forecast", "--data", corpus, "--output", tmp_path / "forecast.npz")
+    pair = next(pair for pair in read_split(corpus, "test") if pair.updated and pair.grounded)
+    _, added = load_forecast(tmp_path / "forecast.npz").of(Brief(pair.old_headline, pair.old_body, pair.new_body))
+    assert {word for word, chance in added.items() if chance > 0.5} == pair.added
 
 
 def test_every_table_and_analysis_can_be_made(corpus, tiny_bart, tmp_path, monkeypatch):
