@@ -23,7 +23,7 @@ _ATTRIBUTING = frozenset("say says said according claim claims claimed alleged a
 _DOLLARS = re.compile(r"\b[A-Z]{1,2}\$\d+(?:[.,]\d+)*")
 _QUOTED = re.compile(r"""(?<!\w)['"](\w.*?)[.,!?]?['"](?!\w)""")
 _OPENING_QUOTE = re.compile(r"""(?:^|\s)['"]\w""")
-_OPENING = 4
+_OPENING, _KICKER = 4, 4
 
 
 class Guard:
@@ -50,6 +50,7 @@ class Guard:
             self._possibility,
             self._attribution,
             self._dollars,
+            self._kicker,
         )
         return next(filter(None, (check(candidate) for check in checks)), None)
 
@@ -165,6 +166,15 @@ class Guard:
         is_same_claim = len(candidate.stems - headline.stems) < 2
         is_still_said = any(_ATTRIBUTING.intersection(sentence.tokens) for sentence in lead)
         return "attribution" if is_dropped and is_same_claim and is_still_said else None
+
+    def _kicker(self, candidate: Sentence) -> str | None:
+        """The words before a colon say whom the rest is about. Others may not stand before the same claim."""
+        before, after = (
+            Sentence(s.text.partition(": ")[0] if ": " in s.text else "") for s in (self._headline, candidate)
+        )
+        added = candidate.stems - self._headline.stems
+        is_swapped = before.stems - after.stems and added and added <= after.stems
+        return "kicker" if is_swapped and len(before.words) <= _KICKER and not self._brief.swaps else None
 
     def _dollars(self, candidate: Sentence) -> str | None:
         """A story that converts a sum has it in two kinds of dollar."""

@@ -35,6 +35,9 @@ _WEIGHTS = {
     "words_f1": 2.0,
     "risk": -1.2,
 }
+_ARTICLE_WEIGHTS = _WEIGHTS | {"afresh": 0.35, "added_f1": 4.0, "only_restyles": -0.4}
+"""A whole article's lead is its news, which a feed's summary often is not, so there it pays to be bolder."""
+_ARTICLE_SENTENCES = 8
 _SURE = -2.0
 """An edit this likely that brings in news is the small one that was wanted, and nothing bolder displaces it."""
 _MOST_RISK = 0.3
@@ -61,6 +64,7 @@ class Merits:
     def __init__(self, brief: Brief, written: Sequence[Candidate]) -> None:
         self._headline, self._risk = brief.headline, Risk(brief)
         self._old, self._new = (terms_of(body[:_OPENING]) for body in (brief.change.old, brief.change.new))
+        self._weights = _ARTICLE_WEIGHTS if len(brief.change.new) >= _ARTICLE_SENTENCES else _WEIGHTS
         self._lead = terms_of(brief.change.new[:1])
         votes = [(Sentence(c.text), math.exp(_as_edit(c) / 3)) for c in written if c.log_prob is not None and c.text]
         total = sum(weight for _, weight in votes)
@@ -77,7 +81,7 @@ class Merits:
         if signs["risk"] > _MOST_RISK:
             return candidate.exact, False, 0
         is_sure = signs["likelihood"] > _SURE and signs["adds_news"] > 0
-        return candidate.exact, is_sure, sum(weight * signs[name] for name, weight in _WEIGHTS.items())
+        return candidate.exact, is_sure, sum(weight * signs[name] for name, weight in self._weights.items())
 
     def signs(self, candidate: Candidate) -> dict[str, float]:
         """All are zero for the old headline."""
