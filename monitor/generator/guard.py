@@ -19,6 +19,7 @@ _HEDGES = frozenset("alleged allegedly suspected reportedly feared".split())
 _SEEMING = _HEDGES | frozenset("appear appears appeared appearing apparent apparently seems seemed seemingly".split())
 _LEGAL = frozenset("accused charged charges trial suspect suspects".split())
 _MAYBE = frozenset("may might could nearly almost".split())
+_SAYS = frozenset("say says claim claims allege alleges call calls".split())
 _ATTRIBUTING = frozenset("say says said according claim claims claimed alleged alleges reported reports told".split())
 _DOLLARS = re.compile(r"\b[A-Z]{1,2}\$\d+(?:[.,]\d+)*")
 _QUOTED = re.compile(r"""(?<!\w)['"](\w.*?)[.,!?]?['"](?!\w)""")
@@ -49,6 +50,7 @@ class Guard:
             self._hedged_news,
             self._possibility,
             self._attribution,
+            self._speaker,
             self._dollars,
             self._kicker,
         )
@@ -162,10 +164,19 @@ class Guard:
     def _attribution(self, candidate: Sentence) -> str | None:
         """What "police say" does not become a plain fact while the lead still has someone saying it."""
         headline, lead = self._headline, self._brief.change.new[:1]
-        is_dropped = {"say", "says"}.intersection(headline.tokens) and not _ATTRIBUTING.intersection(candidate.tokens)
+        is_dropped = _SAYS.intersection(headline.tokens) and not (_SAYS | _ATTRIBUTING).intersection(candidate.tokens)
         is_same_claim = len(candidate.stems - headline.stems) < 2
         is_still_said = any(_ATTRIBUTING.intersection(sentence.tokens) for sentence in lead)
         return "attribution" if is_dropped and is_same_claim and is_still_said else None
+
+    def _speaker(self, candidate: Sentence) -> str | None:
+        """A closing ", the mayor says" needs a sentence in which the mayor has to do with most of the claim."""
+        claim, _, speaker = map(Sentence, candidate.text.rpartition(", "))
+        newcomers = speaker.stems - self._headline.stems
+        if not claim.stems or not newcomers or not _ATTRIBUTING.intersection(speaker.tokens[-1:]):
+            return None
+        spoken = (s.stems & claim.stems for s in self._brief.change.new if newcomers & s.stems)
+        return None if any(2 * len(words) >= len(claim.stems) for words in spoken) else "attribution"
 
     def _kicker(self, candidate: Sentence) -> str | None:
         """The words before a colon say whom the rest is about. Others may not stand before the same claim."""

@@ -29,9 +29,9 @@ _WEIGHTS = {
     "distance": -0.19,
     "distance_if_lost": 0.85,
     "distance_if_told": -0.17,
-    "added_f1": 1.9,
+    "added_f1": 2.2,
     "kept_f1": 0.2,
-    "cut_f1": 0.35,
+    "cut_f1": 0.55,
     "words_f1": 2.0,
     "risk": -1.2,
 }

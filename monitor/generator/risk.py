@@ -26,7 +26,7 @@ _WEIGHTS = {
     "skips_clause": 0.3,
     "skips_verb": 0.25,
     "changes_link": 0.25,
-    "wrong_direction": 0.5,
+    "wrong_direction": 1.2,
     "builds_on_untold": 0.2,
     "keeps_lost": 0.2,
     "reinflects": 0.4,

@@ -78,6 +78,7 @@ def test_a_denial_is_not_turned_into_a_claim():
         ("Orlby lido may close in winter", "The lido's losses have doubled.", "Orlby lido closes in winter", "hedge", "Orlby lido may close as losses double"),
         ("Mayor faces pier questions", "A video appears to show the mayor kicking a pier sign.", "Video shows mayor kicking pier sign", "hedge", "Video appears to show mayor kicking pier sign"),
         ("Jo Marr: Police find walker's coat", "Sam Marr has appealed for news of her mother Jo.", "Sam Marr: Police find walker's coat", "kicker", "Sam Marr appeals for news of mother"),
+        ("Forty boats sink in Orlby gale, owners say", "Insurers said that most claims had been paid.", "Forty boats sink in Orlby gale, insurers say", "attribution", "Most claims paid, insurers say"),
         ("Ferry firm plans sale", "A ferry firm has raised NZ$50m ($30m) in a sale.", "Ferry firm raises NZ$30m", "moved_number", "Ferry firm raises NZ$50m"),
     ],
 )  # fmt: skip
