@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
 
 from monitor.generator.brief import Brief
+from monitor.generator.qualifiers import lost_qualifier
 from monitor.text.facts import date_value, is_casualty_unit, is_common_word, negated_words, same_casualty_word, unit_of
 from monitor.text.lexicon import lemmas
 from monitor.text.numbers import find_numbers
@@ -15,16 +15,10 @@ from monitor.text.words import fold, is_negation, stem
 
 # Headlines join their clauses with these, whether or not the story does.
 _CONNECTIVES = frozenset("amid during following despite against while up out off near set will new latest".split())
-_HEDGES = frozenset("alleged allegedly suspected reportedly feared".split())
-_SEEMING = _HEDGES | frozenset("appear appears appeared appearing apparent apparently seems seemed seemingly".split())
-_LEGAL = frozenset("accused charged charges trial suspect suspects".split())
-_MAYBE = frozenset("may might could nearly almost".split())
-_SAYS = frozenset("say says claim claims allege alleges call calls".split())
-_ATTRIBUTING = frozenset("say says said according claim claims claimed alleged alleges reported reports told".split())
 _DOLLARS = re.compile(r"\b[A-Z]{1,2}\$\d+(?:[.,]\d+)*")
 _QUOTED = re.compile(r"""(?<!\w)['"](\w.*?)[.,!?]?['"](?!\w)""")
 _OPENING_QUOTE = re.compile(r"""(?:^|\s)['"]\w""")
-_OPENING, _KICKER = 4, 4
+_OPENING = 4
 
 
 class Guard:
@@ -46,13 +40,8 @@ class Guard:
             self._negation,
             self._denied,
             self._quotation,
-            self._hedge,
-            self._hedged_news,
-            self._possibility,
-            self._attribution,
-            self._speaker,
             self._dollars,
-            self._kicker,
+            partial(lost_qualifier, self._brief),
         )
         return next(filter(None, (check(candidate) for check in checks)), None)
 
@@ -132,66 +121,11 @@ class Guard:
         said = fold(self._brief.change.new_body) if quotes else ""
         return "quotation" if any(quote not in headline and quote not in said for quote in quotes) else None
 
-    def _hedge(self, candidate: Sentence) -> str | None:
-        """ "Alleged killer" may not become "killer" while the story still hedges."""
-        opening = {token for sentence in self._brief.change.new[:_OPENING] for token in sentence.tokens}
-        for hedge, word in zip(self._headline.tokens, self._headline.tokens[1:], strict=False):
-            dropped = hedge in _HEDGES and word in candidate.tokens and not _HEDGES.intersection(candidate.tokens)
-            if dropped and opening & _HEDGES:
-                return "hedge"
-        return None
-
-    def _hedged_news(self, candidate: Sentence) -> str | None:
-        """What the opening only says "appears to show" or "allegedly took" may not be added as a fact."""
-        hedged, plain = set[str](), set[str]()
-        for sentence in self._brief.change.new[:_OPENING]:
-            words = [token for token in sentence.tokens if stem(token)]
-            for before, word in pairwise(["", *words]):
-                (hedged if before in _SEEMING else plain).add(stem(word))
-        is_qualified = (_SEEMING | _ATTRIBUTING | _LEGAL).intersection(candidate.tokens)
-        return "hedge" if (candidate.stems - self._headline.stems) & (hedged - plain) and not is_qualified else None
-
-    def _possibility(self, candidate: Sentence) -> str | None:
-        """ "May close" becomes "closes", and "nearly 40" becomes "40", only where the opening has the word unhedged."""
-        tokens, opening = self._headline.tokens, self._brief.change.new[:_OPENING]
-        for index in (index for index, token in enumerate(tokens) if token in _MAYBE and index):
-            word = next(filter(None, map(stem, tokens[index + 1 :])), "")
-            is_stated = any(word in sentence.stems and not _MAYBE.intersection(sentence.tokens) for sentence in opening)
-            if word in candidate.stems and not _MAYBE.intersection(candidate.tokens) and not is_stated:
-                return "hedge"
-        return None
-
-    def _attribution(self, candidate: Sentence) -> str | None:
-        """What "police say" does not become a plain fact while the lead still has someone saying it."""
-        headline, lead = self._headline, self._brief.change.new[:1]
-        is_dropped = _SAYS.intersection(headline.tokens) and not (_SAYS | _ATTRIBUTING).intersection(candidate.tokens)
-        is_same_claim = len(candidate.stems - headline.stems) < 2
-        is_still_said = any(_ATTRIBUTING.intersection(sentence.tokens) for sentence in lead)
-        return "attribution" if is_dropped and is_same_claim and is_still_said else None
-
-    def _speaker(self, candidate: Sentence) -> str | None:
-        """A closing ", the mayor says" needs a sentence in which the mayor has to do with most of the claim."""
-        claim, _, speaker = map(Sentence, candidate.text.rpartition(", "))
-        newcomers = speaker.stems - self._headline.stems
-        if not claim.stems or not newcomers or not _ATTRIBUTING.intersection(speaker.tokens[-1:]):
-            return None
-        spoken = (s.stems & claim.stems for s in self._brief.change.new if newcomers & s.stems)
-        return None if any(2 * len(words) >= len(claim.stems) for words in spoken) else "attribution"
-
-    def _kicker(self, candidate: Sentence) -> str | None:
-        """The words before a colon say whom the rest is about. Others may not stand before the same claim."""
-        before, after = (
-            Sentence(s.text.partition(": ")[0] if ": " in s.text else "") for s in (self._headline, candidate)
-        )
-        added = candidate.stems - self._headline.stems
-        is_swapped = before.stems - after.stems and added and added <= after.stems
-        return "kicker" if is_swapped and len(before.words) <= _KICKER and not self._brief.swaps else None
-
     def _dollars(self, candidate: Sentence) -> str | None:
         """A story that converts a sum has it in two kinds of dollar."""
         sources = (self._headline.text, self._brief.change.new_body)
         is_moved = any(all(amount not in text for text in sources) for amount in _DOLLARS.findall(candidate.text))
-        return "moved_number" if is_moved else None
+        return "moved_number" if is_moved and _DOLLARS.search(self._brief.change.new_body) else None
 
 
 def _words(sentence: Sentence) -> list[str]:

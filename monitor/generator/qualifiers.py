@@ -1,0 +1,82 @@
+"""Keep with a claim what qualifies it: its hedge, its speaker and its kicker."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from monitor.generator.brief import Brief
+from monitor.text.sentences import Sentence
+from monitor.text.words import stem
+
+_HEDGES = frozenset("alleged allegedly suspected reportedly feared".split())
+_SEEMING = _HEDGES | frozenset("appear appears appeared appearing apparent apparently seems seemed seemingly".split())
+_LEGAL = frozenset("accused charged charges trial suspect suspects".split())
+_MAYBE = frozenset("may might could nearly almost".split())
+_SAYS = frozenset("say says claim claims allege alleges call calls".split())
+_ATTRIBUTING = frozenset("say says said according claim claims claimed alleged alleges reported reports told".split())
+_OPENING, _KICKER = 4, 4
+
+
+def lost_qualifier(brief: Brief, candidate: Sentence) -> str | None:
+    """The kind that the candidate has dropped or changed with no ground in the story, if any."""
+    checks = (_hedge, _hedged_news, _possibility, _attribution, _speaker, _kicker)
+    return next(filter(None, (check(brief, candidate) for check in checks)), None)
+
+
+def _hedge(brief: Brief, candidate: Sentence) -> str | None:
+    """ "Alleged killer" may not become "killer" while the story still hedges."""
+    opening = {token for sentence in brief.change.new[:_OPENING] for token in sentence.tokens}
+    for hedge, word in zip(brief.headline.tokens, brief.headline.tokens[1:], strict=False):
+        dropped = hedge in _HEDGES and word in candidate.tokens and not _HEDGES.intersection(candidate.tokens)
+        if dropped and opening & _HEDGES:
+            return "hedge"
+    return None
+
+
+def _hedged_news(brief: Brief, candidate: Sentence) -> str | None:
+    """What the opening only says "appears to show" or "allegedly took" may not be added as a fact."""
+    hedged, plain = set[str](), set[str]()
+    for sentence in brief.change.new[:_OPENING]:
+        words = [token for token in sentence.tokens if stem(token)]
+        for before, word in pairwise(["", *words]):
+            (hedged if before in _SEEMING else plain).add(stem(word))
+    is_qualified = (_SEEMING | _ATTRIBUTING | _LEGAL).intersection(candidate.tokens)
+    return "hedge" if (candidate.stems - brief.headline.stems) & (hedged - plain) and not is_qualified else None
+
+
+def _possibility(brief: Brief, candidate: Sentence) -> str | None:
+    """ "May close" becomes "closes", and "nearly 40" becomes "40", only where the opening has the word unhedged."""
+    tokens, opening = brief.headline.tokens, brief.change.new[:_OPENING]
+    for index in (index for index, token in enumerate(tokens) if token in _MAYBE and index):
+        word = next(filter(None, map(stem, tokens[index + 1 :])), "")
+        is_stated = any(word in sentence.stems and not _MAYBE.intersection(sentence.tokens) for sentence in opening)
+        if word in candidate.stems and not _MAYBE.intersection(candidate.tokens) and not is_stated:
+            return "hedge"
+    return None
+
+
+def _attribution(brief: Brief, candidate: Sentence) -> str | None:
+    """What "police say" does not become a plain fact while the lead still has someone saying it."""
+    headline, lead = brief.headline, brief.change.new[:1]
+    is_dropped = _SAYS.intersection(headline.tokens) and not (_SAYS | _ATTRIBUTING).intersection(candidate.tokens)
+    is_same_claim = len(candidate.stems - headline.stems) < 2
+    is_still_said = any(_ATTRIBUTING.intersection(sentence.tokens) for sentence in lead)
+    return "attribution" if is_dropped and is_same_claim and is_still_said else None
+
+
+def _speaker(brief: Brief, candidate: Sentence) -> str | None:
+    """A closing ", the mayor says" needs a sentence in which the mayor has to do with most of the claim."""
+    claim, _, speaker = map(Sentence, candidate.text.rpartition(", "))
+    newcomers = speaker.stems - brief.headline.stems
+    if not claim.stems or not newcomers or not _ATTRIBUTING.intersection(speaker.tokens[-1:]):
+        return None
+    spoken = (s.stems & claim.stems for s in brief.change.new if newcomers & s.stems)
+    return None if any(2 * len(words) >= len(claim.stems) for words in spoken) else "attribution"
+
+
+def _kicker(brief: Brief, candidate: Sentence) -> str | None:
+    """The words before a colon say whom the rest is about. Others may not stand before the same claim."""
+    before, after = (Sentence(s.text.partition(": ")[0] if ": " in s.text else "") for s in (brief.headline, candidate))
+    added = candidate.stems - brief.headline.stems
+    is_swapped = before.stems - after.stems and added and added <= after.stems
+    return "kicker" if is_swapped and len(before.words) <= _KICKER and not brief.swaps else None
