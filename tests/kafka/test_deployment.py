@@ -37,6 +37,7 @@ def test_the_compose_commands_run_and_every_dashboard_query_has_data(on_kafka, s
         "feeds": f"{site.url}/feed",
         "notify": f"{site.url}/hook",
         "generator": "auto",
+        "max_headline_length": 40,  # so that the guard has a candidate to refuse
     }
     succeed(*SERVICES["topics"]["command"], **given)
     roles = ("detector", "generator", "notifier", "ingest", "desk")
