@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from monitor.text.aliases import are_aliases
-from monitor.text.diff import Change, Edit, diff_tokens
+from monitor.text.diff import SAME_SENTENCE, Change, Edit, diff_tokens
 from monitor.text.facts import Fact, Kind, date_value, find_facts, is_casualty_unit, negated_words, unit_of
 from monitor.text.numbers import agree, find_numbers
 from monitor.text.sentences import Sentence
@@ -15,7 +15,6 @@ from monitor.text.words import dice, is_negation, stem
 
 _LEAD = 3
 _TIGHT_EDIT = 5
-_SAME_SENTENCE = 0.34
 _PARTICLES = frozenset("van von der den de da di del la le al el bin ibn".split())
 _MOST_SENTENCES = 60
 _LOOKS_BACK = re.compile(r"earlier|previous|original|initially|correct|clarif|amend|wrongly|mistaken", re.IGNORECASE)
@@ -122,7 +121,7 @@ def _only_renames(edit: Edit, old: Sentence, new: Sentence) -> bool:
     words = [*old.words[edit.old_start :][: len(edit.old)], *new.words[edit.new_start :][: len(edit.new)]]
     has_more = any(word.islower() and stem(word) and word not in _PARTICLES for word in words)
     is_cut_short = new.text.endswith(("...", "…")) and edit.new_start + len(edit.new) >= len(new.tokens) - 3
-    return not has_more and not is_cut_short and dice(old.stems, new.stems) >= _SAME_SENTENCE
+    return not has_more and not is_cut_short and dice(old.stems, new.stems) >= SAME_SENTENCE
 
 
 def _still_stands(

@@ -48,7 +48,7 @@ class Risk:
         change, self._headline = brief.change, brief.headline
         told = [*change.new[: _OPENING + 1], *(change.new[swap.new_sentence] for swap in brief.swaps)]
         self._stitches, self._seams = Stitches([brief.headline, *told]), Seams(brief)
-        self._told = terms_of(told)
+        self._headline_words, self._told = content_words(brief.headline), terms_of(told)
         self._lost = terms_of(change.old[:_OPENING]) - self._told
         self._names = {fact.value for sentence in told for fact in find_facts(sentence) if fact.kind == "name"}
 
@@ -59,7 +59,7 @@ class Risk:
     def signs(self, candidate: Sentence) -> Counter[str]:
         headline, terms = self._headline, candidate.terms
         added, words = terms - headline.terms, content_words(candidate)[:-1]
-        before, after = (f" {' '.join(word.key for word in run)} " for run in (content_words(headline), words))
+        before, after = (f" {' '.join(word.key for word in run)} " for run in (self._headline_words, words))
         directions = ((_UP, _DOWN), (_DOWN, _UP))
         return Counter(self._stitches.kinds(candidate)) + Counter(
             wrong_direction=any(
@@ -69,7 +69,7 @@ class Risk:
             keeps_lost=len(terms & self._lost),
             reinflects=sum(word.key in headline.terms and word.token not in headline.values for word in words),
             cuts_inside=not added and after not in before,
-            cuts_head=not added and _cuts_head(content_words(headline), terms),
+            cuts_head=not added and _cuts_head(self._headline_words, terms),
             only_cuts_and_keeps_lost=len(terms & self._lost) * (not added),
             adds_name=bool(added & self._names),
             repeats=self._seams.repeats(candidate),

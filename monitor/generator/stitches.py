@@ -20,6 +20,7 @@ _BY_SAFETY = "skips_modifier changes_link reverses skips_clause skips_verb skips
 _CLAUSE_JOINS = frozenset("as after amid while but despite following before if when , ; : . ? |".split())
 _SAYING = frozenset("say says said".split())
 _PREPOSITIONS = frozenset("in on at to for from by with over of near against during since into about and".split())
+_LINKS = _CLAUSE_JOINS | _PREPOSITIONS
 _AUXILIARIES = frozenset("is are was were be been has have had".split())
 _QUALIFIERS = _SAYING | frozenset("will would could may might should if whether alleged allegedly".split())
 _RELATIVES = frozenset("that which who whose where and".split())
@@ -37,7 +38,7 @@ def content_words(sentence: Sentence) -> list[Word]:
     """A number is its value. The last word is an empty one, whose link is whatever ends the sentence."""
     words, link = [], list[str]()
     for token in sentence.values:
-        if stem(token) and token not in _CLAUSE_JOINS | _PREPOSITIONS:
+        if stem(token) and token not in _LINKS:
             words.append(Word(stem(token), token, tuple(link)))
             link = []
         else:
@@ -98,7 +99,7 @@ def _skip(run: Sequence[Word], written: Word) -> str:
         return "skips_verb"
     if skipped and dropped & (_CLAUSE_JOINS | _RELATIVES):
         return "skips_clause"
-    if brought & (_PREPOSITIONS | _SAYING) or (not skipped and dropped & (_PREPOSITIONS | _CLAUSE_JOINS)):
+    if brought & (_PREPOSITIONS | _SAYING) or (not skipped and dropped & _LINKS):
         return "changes_link"
     return "skips_modifier" if skipped else ""
 

@@ -14,7 +14,7 @@ from monitor.text.words import dice
 
 Action = Literal["keep", "insert", "delete", "replace"]
 
-_SAME_SENTENCE = 0.34
+SAME_SENTENCE = 0.34
 # A stem in more changed sentences than this cannot tell them apart, and would make pairing quadratic.
 _COMMON_STEM = 40
 
@@ -105,7 +105,7 @@ class Change:
             words = self.new[j].stems
             near = Counter(i for word in sorted(words) if len(holders[word]) <= _COMMON_STEM for i in holders[word])
             for i in {i for i, _ in near.most_common(4)}.union(cut[rank : rank + 1]):
-                if (likeness := dice(self.old[i].stems, words)) >= _SAME_SENTENCE:
+                if (likeness := dice(self.old[i].stems, words)) >= SAME_SENTENCE:
                     scored.append((-likeness, abs(i - j), i, j))
         earlier: dict[int, int] = {}
         taken = set()
