@@ -124,6 +124,6 @@ class BartGenerator:
 
 def _has_moved_on(brief: Brief) -> bool:
     """Whether the first sentence tells much that the old one did not."""
-    if not brief.headline.text or not brief.change.old:
+    if not (brief.headline.text and brief.change.old and brief.change.new):
         return False
     return len(brief.change.new[0].terms - brief.change.old[0].terms) >= _NEW_LEAD_WORDS

@@ -60,8 +60,9 @@ def test_an_untitled_story_is_headlined_from_its_lead():
 
 def test_only_a_story_with_a_new_lead_is_also_written_afresh():
     touched = Brief(PIER.headline.text, PIER.change.old_body, PIER.change.old_body.replace("Monday", "Tuesday"))
-    written = core("bart")[1].generators[0].write([PIER, touched])
-    assert [sum(candidate.afresh for candidate in candidates) for candidates in written] == [1, 0]
+    emptied = Brief(PIER.headline.text, PIER.change.old_body, "")
+    written = core("bart")[1].generators[0].write([PIER, touched, emptied])
+    assert [sum(candidate.afresh for candidate in candidates) for candidates in written] == [1, 0, 0]
 
 
 @pytest.mark.parametrize(
