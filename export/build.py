@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.progress import Progress
 from tokenizers import AddedToken, Tokenizer
 
-from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Checkpoint, ExportError, read_json
-from export.manifest import FORMAT, MANIFEST, Manifest, Precision
+from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, VERIFIER, Checkpoint, ExportError, read_json
+from export.manifest import FORMAT, MANIFEST, VERIFIER_LAYER, Manifest, Precision
 
 # BART's first two position embeddings are never used.
 _POSITION_OFFSET = 2
@@ -76,7 +76,11 @@ def _is_whole(folder: Path) -> bool:
 def _digest(checkpoint: Checkpoint) -> str:
     digest = hashlib.sha256(f"{checkpoint.base}@{checkpoint.revision}".encode())
     files = [checkpoint.adapter / ADAPTER_CONFIG, checkpoint.adapter / ADAPTER_WEIGHTS] if checkpoint.adapter else []
-    for path in [*files, Path(checkpoint.base) / "model.safetensors"]:
+    for path in [
+        *files,
+        Path(checkpoint.base) / "model.safetensors",
+        (checkpoint.adapter or Path(checkpoint.base)) / VERIFIER,
+    ]:
         if path.is_file():
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -99,6 +103,8 @@ def _write(checkpoint: Checkpoint, source: Path, folder: Path, target: Target) -
         # An article's own tokens are scored from the embedding table, so a shortlist needs that to be the output layer.
         common = min(len(head), (np.array_equal(head, embedding_table(weights)) and target.shortlist) or len(head))
         np.save(folder / "bias.npy", bias)
+        if verifier := checkpoint.verifier():
+            np.save(folder / VERIFIER_LAYER, np.append(verifier["weight"], verifier["bias"]))
         onnx.save(select_graph(config, target.precision), folder / "select.onnx")
         for name, build in (("encoder", encoder_graph), ("decoder", partial(decoder_graph, common=common))):
             graph = build(weights, config, target.precision)

@@ -15,7 +15,7 @@ from safetensors import SafetensorError, deserialize
 Weights = dict[str, NDArray[np.float32]]
 
 ADAPTER_CONFIG, ADAPTER_WEIGHTS, TRAINING_CARD = "adapter_config.json", "adapter_model.safetensors", "training.json"
-ADDED_TOKENS = "added_tokens.safetensors"
+ADDED_TOKENS, VERIFIER = "added_tokens.safetensors", "verifier.safetensors"
 _FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 
 
@@ -52,6 +52,11 @@ class Checkpoint:
     def added_tokens(self) -> Weights:
         """The embeddings of the tokens that an adapter reads and its base lacks."""
         return _load(self.adapter / ADDED_TOKENS) if self.adapter and (self.adapter / ADDED_TOKENS).exists() else {}
+
+    def verifier(self) -> Weights:
+        """The layer that reads from the decoder whether a headline is false, if one was trained."""
+        path = (self.adapter or Path(self.base)) / VERIFIER
+        return _load(path) if path.exists() else {}
 
     def weights(self) -> Weights:
         weights = {name.removeprefix("model."): w for name, w in _load(self.folder() / "model.safetensors").items()}

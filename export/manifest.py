@@ -11,6 +11,8 @@ from export.checkpoint import ExportError, read_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+VERIFIER_LAYER = "verifier.npy"
+"""Its weights and then its bias. A model that was trained without a verifier has no such file."""
 
 Precision = Literal["float32", "float16", "int8"]
 

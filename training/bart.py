@@ -6,50 +6,29 @@ import hashlib
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from rich.console import Console
 from rich.progress import Progress
-from safetensors.torch import save_file
 from transformers import AddedToken, AutoTokenizer, BartForConditionalGeneration
 
-from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, ADDED_TOKENS, TRAINING_CARD
+from export.checkpoint import TRAINING_CARD
 from monitor.errors import InputError, ModelError
-from monitor.generator.decoding import MAX_OUTPUT_TOKENS
-from monitor.generator.representations import InputFormat
+from training.adapters import save_adapter, with_adapter
 from training.batches import batched, shuffled_batches
+from training.encoding import IGNORED, Encoded, Judged, encode
 from training.examples import Example
+from training.recipe import Recipe
+from training.verifier import Verifier
 
-_LORA_LAYERS = ["q_proj", "v_proj", "out_proj", "fc1"]
-_IGNORED = -100
+__all__ = ["Encoded", "Recipe", "add_tokens", "train_bart"]
+
 _WARM_UP = 0.04
-
-Encoded = tuple[list[int], list[int], list[int]]
-"""The prompt, the target, and the target with `_IGNORED` for the tokens that are not learned."""
-
-
-@dataclass(frozen=True)
-class Recipe:
-    base: str
-    revision: str | None
-    input: InputFormat = field(default_factory=InputFormat)
-    rank: int = 16
-    """Of the LoRA adapter; 0 trains every weight."""
-    learning_rate: float = 6e-4
-    batch_size: int = 16
-    epochs: float = 1.5
-    warm_up_steps: int | None = None
-    """None warms up over the first 4% of the run."""
-    max_steps: int | None = None
-    minutes: float | None = None
-    """A budget of processor time for the steps, which the learning rate's schedule follows."""
-    beams: int | None = None
-    seed: int = 0
+_VERIFIER_SHARE = 0.5
 
 
 def train_bart(
@@ -61,7 +40,10 @@ def train_bart(
     device: str = "auto",
     checkpoint_every: int = 100,
 ) -> float:
-    """Write the weights with the lowest validation loss to `output`/best, and return that loss."""
+    """Write the weights with the lowest validation loss to `output`/best, and return that loss.
+
+    With a verifier, the loss includes its share.
+    """
     if not train or not valid:
         raise InputError("there are no training or no validation pairs of the chosen kind; see --pairs")
     trainer = _Trainer(recipe, _device(device))
@@ -85,8 +67,10 @@ def train_bart(
             step, spent = step + 1, spent + time.process_time() - started
             progress.update(task, completed=share(), description=f"Step {step}, loss {loss:.2f}")
             if step % checkpoint_every == 0 or share() >= 1:
-                loss = trainer.validate(held_out)
-                progress.console.print(f"step {step} ({min(1, share()):.0%}): validation loss {loss:.4f}")
+                loss, misjudged = trainer.validate(held_out)
+                verifying = f", and the verifier's {misjudged:.4f}" if recipe.verifier else ""
+                progress.console.print(f"step {step} ({min(1, share()):.0%}): validation loss {loss:.4f}{verifying}")
+                loss += _VERIFIER_SHARE * misjudged
                 if loss < best:
                     best = loss
                     trainer.publish(output / "best", {"steps": step, "validation_loss": round(loss, 4)})
@@ -104,10 +88,9 @@ class _Trainer:
         except OSError as error:
             raise ModelError(f"cannot load the checkpoint {recipe.base}: {error}") from error
         self._words, self._added = model.config.vocab_size, add_tokens(model, self._tokenizer, recipe.input.tags)
-        if recipe.rank:
-            model = get_peft_model(
-                model, LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=_LORA_LAYERS)
-            )
+        if recipe.rank or recipe.start_from:
+            model = with_adapter(model, recipe)
+        self._verifier = Verifier(model.config.d_model, Path(recipe.start_from) if recipe.start_from else None)
         self._model = model.to(device)
         self._half = _has_bfloat16(device)
         if self._half:
@@ -116,54 +99,56 @@ class _Trainer:
                 if isinstance(layer, torch.nn.Linear) and not layer.weight.requires_grad:
                     layer.weight = torch.nn.Parameter(layer.weight.bfloat16(), requires_grad=False)
         self._weights = {name: weight for name, weight in self._model.named_parameters() if weight.requires_grad}
+        if recipe.verifier:
+            self._weights |= dict(self._verifier.to(device).named_parameters(prefix="verifier"))
         self._optimiser = torch.optim.AdamW(self._weights.values(), lr=recipe.learning_rate, weight_decay=0.01)
 
     def encode(self, examples: Sequence[Example]) -> list[Encoded]:
-        prompts = self._tokenizer(
-            [e.prompt for e in examples], truncation=True, max_length=self._recipe.input.max_tokens
-        )
-        targets = self._tokenizer(
-            [e.target for e in examples], truncation=True, max_length=MAX_OUTPUT_TOKENS, return_offsets_mapping=True
-        )
-        labels = [
-            [_IGNORED if example.hides(*span) else token for token, span in zip(tokens, spans, strict=True)]
-            for example, tokens, spans in zip(examples, targets.input_ids, targets.offset_mapping, strict=True)
-        ]
-        return list(zip(prompts.input_ids, targets.input_ids, labels, strict=True))
+        return encode(examples, self._tokenizer, self._recipe.input.max_tokens)
 
     def step(self, batch: Sequence[Encoded], rate: float) -> float:
         # A small adapter does not need dropout, which costs a fifth of a CPU step.
         self._model.train(not self._recipe.rank)
         for group in self._optimiser.param_groups:
             group["lr"] = self._recipe.learning_rate * rate
-        total, count = self._loss(batch)
-        (total / count).backward()
+        total, count, misjudged = self._loss(batch)
+        (total / count + _VERIFIER_SHARE * misjudged).backward()
         torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
         self._optimiser.step()
         self._optimiser.zero_grad()
         return float(total.item()) / count
 
-    def validate(self, batches: Sequence[Sequence[Encoded]]) -> float:
+    def validate(self, batches: Sequence[Sequence[Encoded]]) -> tuple[float, float]:
+        """The loss for each token written, and the verifier's."""
         self._model.eval()
         with torch.no_grad():
-            losses = [self._loss(batch) for batch in batches]
-        return sum(float(total) for total, _ in losses) / sum(count for _, count in losses)
+            totals, counts, misjudged = zip(*map(self._loss, batches), strict=True)
+        return float(sum(totals)) / sum(counts), float(sum(misjudged)) / len(batches)
 
-    def _loss(self, batch: Sequence[Encoded]) -> tuple[Any, int]:
+    def _loss(self, batch: Sequence[Encoded]) -> tuple[Any, int, Any]:
+        """The summed loss of the targets' tokens, their number, and the verifier's mean loss."""
         config = self._model.config
-        prompts = self._pad([prompt for prompt, _, _ in batch], config.pad_token_id)
-        fed = self._pad([[config.decoder_start_token_id, *target[:-1]] for _, target, _ in batch], config.pad_token_id)
+        varied = {
+            row: example.variant for row, example in enumerate(batch) if example.variant and self._recipe.verifier
+        }
+        headlines = [*(Judged(example.target, None) for example in batch), *varied.values()]
+        prompts = self._pad([example.prompt for example in batch], config.pad_token_id)
+        fed = self._pad([[config.decoder_start_token_id, *h.tokens] for h in headlines], config.pad_token_id)
         # Decoding always starts with <s>, so it is not learned.
-        labels = self._pad([[_IGNORED, *learned[1:]] for _, _, learned in batch], _IGNORED)
+        labels = self._pad([[IGNORED, *example.labels[1:]] for example in batch], IGNORED)
         bart = self._model.get_base_model() if self._recipe.rank else self._model
-        wanted = labels != _IGNORED
+        wanted, rows = labels != IGNORED, [*range(len(batch)), *varied]
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
             mask = prompts != config.pad_token_id
-            hidden = bart.model(prompts, attention_mask=mask, decoder_input_ids=fed, use_cache=False).last_hidden_state
-            logits = bart.lm_head(hidden[wanted]) + bart.final_logits_bias
+            read = bart.model.encoder(prompts, attention_mask=mask).last_hidden_state
+            hidden = bart.model.decoder(
+                fed, encoder_hidden_states=read[rows], encoder_attention_mask=mask[rows], use_cache=False
+            ).last_hidden_state
+            logits = bart.lm_head(hidden[: len(batch), : labels.shape[1]][wanted]) + bart.final_logits_bias
             # An adapter's export reads the added tokens, and cannot write them.
             logits = logits[:, : self._words] if self._recipe.rank else logits
-        return torch.nn.functional.cross_entropy(logits.float(), labels[wanted], reduction="sum"), int(wanted.sum())
+        total = torch.nn.functional.cross_entropy(logits.float(), labels[wanted], reduction="sum")
+        return total, int(wanted.sum()), self._verifier.loss(hidden[:, 1:].float(), headlines) if varied else 0
 
     def _pad(self, rows: list[list[int]], padding: int) -> torch.Tensor:
         width = max(map(len, rows))
@@ -180,9 +165,11 @@ class _Trainer:
         if not path.exists():
             return 0, float("inf"), 0
         state = torch.load(path, map_location="cpu", weights_only=True)
-        if changed := [key for key in identity if state["identity"].get(key) != identity[key]]:
+        earlier = asdict(Recipe("", None)) | state["identity"]
+        if changed := [key for key in identity if earlier.get(key) != identity[key]]:
             raise InputError(f"{path} is from a run with another {', '.join(changed)}; choose a new --output")
-        self._model.load_state_dict(state["weights"], strict=False)
+        for name, weight in self._weights.items():
+            weight.data.copy_(state["weights"][name])
         self._optimiser.load_state_dict(state["optimiser"])
         torch.set_rng_state(state["rng"])
         step, best, spent = state["progress"]
@@ -190,22 +177,14 @@ class _Trainer:
 
     def publish(self, folder: Path, result: dict[str, Any]) -> None:
         folder.mkdir(exist_ok=True)
-        recipe = self._recipe
-        if recipe.rank:
-            trained = get_peft_model_state_dict(self._model, save_embedding_layers=False)
-            weights = {name: weight.half().cpu() for name, weight in trained.items()}
-            save_file(weights, folder / "adapter_model.part")
-            (folder / "adapter_model.part").replace(folder / ADAPTER_WEIGHTS)
-            if self._added:
-                save_file(self._added, folder / ADDED_TOKENS)
-            config = {"peft_type": "LORA", "base_model_name_or_path": recipe.base, "revision": recipe.revision}
-            config |= {"r": recipe.rank, "lora_alpha": 2 * recipe.rank, "target_modules": _LORA_LAYERS}  # type: ignore[dict-item]
-            (folder / ADAPTER_CONFIG).write_text(json.dumps(config, indent=2) + "\n")
+        if self._recipe.rank:
+            save_adapter(self._model, self._added, self._recipe, folder)
         else:
             self._model.save_pretrained(folder)
             self._tokenizer.save_pretrained(folder)
-        card = asdict(recipe.input) | {key: value for key, value in asdict(recipe).items() if key != "input"} | result
-        (folder / TRAINING_CARD).write_text(json.dumps(card, indent=2) + "\n")
+        if self._recipe.verifier:
+            self._verifier.save(folder)
+        (folder / TRAINING_CARD).write_text(json.dumps(self._recipe.card() | result, indent=2) + "\n")
 
 
 def add_tokens(model: Any, tokenizer: Any, tags: Sequence[str]) -> dict[str, Any]:
@@ -244,4 +223,4 @@ def _schedule(stages: Sequence[Sequence[Encoded]], recipe: Recipe) -> list[Seque
 
 
 def _length(example: Encoded) -> int:
-    return len(example[0]) + len(example[1])
+    return len(example.prompt) + len(example.target)

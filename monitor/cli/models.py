@@ -107,11 +107,13 @@ def bart(
     checkpoint_every: Annotated[int, Option(min=1, metavar="STEPS")] = 100,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     seed: int = 0,
+    start_from: Annotated[Path | None, Option(exists=True, help="An adapter's folder, to train it further.")] = None,
+    verifier: Annotated[bool, Option(help="Also learn to tell a true headline from a corrupted one.")] = False,
 ) -> None:
     """Fine-tune BART to update headlines."""
     require("train")
     from training.bart import train_bart
-    from training.examples import load_examples
+    from training.examples import load_examples, with_variants
     from training.presets import PRESETS
 
     recipe, selection = PRESETS[preset]
@@ -126,7 +128,10 @@ def bart(
     reads = replace(recipe.input, **_given(representation=representation, treebank=treebank, max_tokens=max_tokens))
     flags = _given(revision=revision, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
     recipe = replace(recipe, input=reads, max_steps=max_steps, minutes=minutes, seed=seed, **flags)
+    recipe = replace(recipe, start_from=str(start_from) if start_from else None, verifier=verifier)
     examples, valid = load_examples(data, reads, pairs or selection, made, seed)
+    if verifier:
+        examples, valid = with_variants(examples, reads, seed), with_variants(valid, reads, seed)
     typer.echo(f"{len(examples):,} training and {len(valid):,} validation examples")
     loss = train_bart(recipe, examples, valid, output, device=device, checkpoint_every=checkpoint_every)
     typer.echo(f"Wrote {output / 'best'}, with a validation loss of {loss:.4f}. Use it with --model.")

@@ -76,11 +76,10 @@ class BartGenerator:
 
     def write(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
         english = [brief for brief in briefs if is_english(brief.change.new)]
-        written = dict(zip(english, self._write(english, self._beams), strict=True))
-        # One at a time, since greedy decoding can depend on what shares its batch.
-        for brief in (brief for brief in english if self._afresh and _has_moved_on(brief)):
-            ((candidate,),) = self._write([Brief("", "", brief.change.new_body)], beams=1)
-            written[brief].append(replace(candidate, afresh=True))
+        if not english:
+            return [[] for _ in briefs]
+        source, found = self._search(english, self._beams)
+        written = {brief: self._candidates(brief, found[row], source, row) for row, brief in enumerate(english)}
         return [written.get(brief, []) for brief in briefs]
 
     def prompt(self, brief: Brief) -> list[int]:
@@ -102,9 +101,7 @@ class BartGenerator:
         text = " ".join(["", *forms, *capitals]) + "\n".join(["", word, *capitals])
         return list(self.model.tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def _write(self, briefs: Sequence[Brief], beams: int) -> list[list[Candidate]]:
-        if not briefs:
-            return []
+    def _search(self, briefs: Sequence[Brief], beams: int) -> tuple[Source, list[list[Hypothesis]]]:
         tokenizer, prompts = self.model.tokenizer, [self.prompt(brief) for brief in briefs]
         source = self.encode(prompts)
         if beams == 1:
@@ -114,7 +111,18 @@ class BartGenerator:
             found = beam_search(self.model, source, beams, headlines)
         if self._by_mean:
             found = [sorted(group, key=lambda h: -h.log_prob / (len(h.tokens) + 1)) for group in found]
-        return [[self._candidate(h, brief) for h in group] for brief, group in zip(briefs, found, strict=True)]
+        return source, found
+
+    def _candidates(self, brief: Brief, edits: Sequence[Hypothesis], source: Source, row: int) -> list[Candidate]:
+        hypotheses = list(edits)
+        # One at a time, since greedy decoding can depend on what shares its batch.
+        if self._afresh and _has_moved_on(brief):
+            hypotheses += self._search([Brief("", "", brief.change.new_body)], beams=1)[1][0]
+        doubts = self.model.doubts(source, row, [hypothesis.tokens for hypothesis in hypotheses])
+        return [
+            replace(self._candidate(hypothesis, brief), afresh=index >= len(edits), doubt=doubt)
+            for index, (hypothesis, doubt) in enumerate(zip(hypotheses, doubts, strict=True))
+        ]
 
     def _candidate(self, hypothesis: Hypothesis, brief: Brief) -> Candidate:
         written = self.model.tokenizer.decode(list(hypothesis.tokens))

@@ -31,6 +31,8 @@ class Candidate:
     """A replaced fact was carried over, and nothing else in the headline has lost its support."""
     afresh: bool = False
     """Written from the new lead alone, so its `log_prob` cannot be compared with an edit's."""
+    doubt: float | None = None
+    """The verifier's log-odds that it is false, where the model has a verifier."""
 
 
 class Generator(Protocol):

@@ -46,7 +46,7 @@ def test_training_skips_hidden_words_and_ends_on_the_late_examples(tiny_bart, tm
     monkeypatch.setattr(bart._Trainer, "step", lambda self, batch, rate: seen.extend(batch) or step(self, batch, rate))
     examples = [Example(" a", " the big ship", ((5, 8),), late=True)] * 3 + [Example(" a", " the ship")] * 3
     bart.train_bart(bart.Recipe(str(tiny_bart), None, READS, batch_size=1, epochs=1), examples, examples, tmp_path)
-    assert [[label < 0 for label in labels] for _, _, labels in seen] == (
+    assert [[label < 0 for label in example.labels] for example in seen] == (
         [[False] * 4] * 3 + [[False, False, True, False, False]] * 3
     )
 
