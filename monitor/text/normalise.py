@@ -25,6 +25,7 @@ _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,
 # The first byte of a UTF-8 sequence read as Windows-1252 or Mac Roman. ftfy is slow, so it sees only these lines.
 _MAYBE_MOJIBAKE = re.compile("[ÂÃÄÅÎÏÐÑØÙâãäåæçèéð][^\x00-\x7f]|Ã |[‚¬√][^\x00-\x7f]")
 _INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|"  # a terminal's colour code
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -55,6 +55,10 @@ def test_marked_runs_join_back_into_their_texts(old, new):
     ]
 
 
+def test_a_terminals_colour_code_is_not_a_word():
+    assert normalise_body("\x1b[1;31mSix\x1b[0m hurt [31m away]") == "Six hurt [31m away]"
+
+
 def test_abbreviations_and_decimals_end_no_sentence():
     text = 'Dr. Pell paid £1.5m to the U.S. Navy. "It sank." Nobody knows why.'
     assert [part.text for part in split_sentences(text)] == [
