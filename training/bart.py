@@ -112,11 +112,11 @@ class _Trainer:
         for group in self._optimiser.param_groups:
             group["lr"] = self._recipe.learning_rate * rate
         total, count, misjudged = self._loss(batch)
-        (total / count + _VERIFIER_SHARE * misjudged).backward()
+        (total / max(1, count) + _VERIFIER_SHARE * misjudged).backward()
         torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
         self._optimiser.step()
         self._optimiser.zero_grad()
-        return float(total.item()) / count
+        return float(total.item()) / max(1, count)
 
     def validate(self, batches: Sequence[Sequence[Encoded]]) -> tuple[float, float]:
         """The loss for each token written, and the verifier's."""
@@ -128,23 +128,22 @@ class _Trainer:
     def _loss(self, batch: Sequence[Encoded]) -> tuple[Any, int, Any]:
         """The summed loss of the targets' tokens, their number, and the verifier's mean loss."""
         config = self._model.config
-        varied = {
-            row: example.variant for row, example in enumerate(batch) if example.variant and self._recipe.verifier
-        }
-        headlines = [*(Judged(example.target, None) for example in batch), *varied.values()]
+        written = [(row, Judged(example.target, None)) for row, example in enumerate(batch) if example.target]
+        varied = [(row, v) for row, example in enumerate(batch) for v in example.variants if self._recipe.verifier]
+        rows, headlines = [row for row, _ in written + varied], [headline for _, headline in written + varied]
         prompts = self._pad([example.prompt for example in batch], config.pad_token_id)
         fed = self._pad([[config.decoder_start_token_id, *h.tokens] for h in headlines], config.pad_token_id)
         # Decoding always starts with <s>, so it is not learned.
-        labels = self._pad([[IGNORED, *example.labels[1:]] for example in batch], IGNORED)
+        labels = self._pad([[IGNORED, *batch[row].labels[1:]] for row, _ in written] or [[IGNORED]], IGNORED)
         bart = self._model.get_base_model() if self._recipe.rank else self._model
-        wanted, rows = labels != IGNORED, [*range(len(batch)), *varied]
+        wanted = labels != IGNORED
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
             mask = prompts != config.pad_token_id
             read = bart.model.encoder(prompts, attention_mask=mask).last_hidden_state
             hidden = bart.model.decoder(
                 fed, encoder_hidden_states=read[rows], encoder_attention_mask=mask[rows], use_cache=False
             ).last_hidden_state
-            logits = bart.lm_head(hidden[: len(batch), : labels.shape[1]][wanted]) + bart.final_logits_bias
+            logits = bart.lm_head(hidden[: len(labels), : labels.shape[1]][wanted]) + bart.final_logits_bias
             # An adapter's export reads the added tokens, and cannot write them.
             logits = logits[:, : self._words] if self._recipe.rank else logits
         total = torch.nn.functional.cross_entropy(logits.float(), labels[wanted], reduction="sum")

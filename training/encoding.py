@@ -23,7 +23,7 @@ class Encoded(NamedTuple):
     target: list[int]
     labels: list[int]
     """The target with `IGNORED` for the tokens that are not learned."""
-    variant: Judged | None = None
+    variants: tuple[Judged, ...] = ()
 
 
 def encode(examples: Sequence[Example], tokenizer: Any, max_tokens: int) -> list[Encoded]:
@@ -35,8 +35,9 @@ def encode(examples: Sequence[Example], tokenizer: Any, max_tokens: int) -> list
         [IGNORED if example.hides(*span) else token for token, span in zip(tokens, spans, strict=True)]
         for example, tokens, spans in zip(examples, targets.input_ids, targets.offset_mapping, strict=True)
     ]
-    variants = [example.variant and _judged(example.variant, tokenizer) for example in examples]
-    return list(map(Encoded, prompts.input_ids, targets.input_ids, labels, variants))
+    variants = [tuple(_judged(variant, tokenizer) for variant in example.variants) for example in examples]
+    encoded = map(Encoded, prompts.input_ids, targets.input_ids, labels, variants)
+    return [row if e.target else row._replace(target=[], labels=[]) for e, row in zip(examples, encoded, strict=True)]
 
 
 def _judged(variant: Variant, tokenizer: Any) -> Judged:

@@ -44,8 +44,8 @@ class Example:
     """Where the target has words that the prompt lacks. They are not learned, since they could only be guessed."""
     late: bool = False
     """Whether it belongs to the end of an epoch, which decides most about how the model behaves."""
-    variant: Variant | None = None
-    """Another headline, usually false, from which the verifier learns to tell the target."""
+    variants: tuple[Variant, ...] = ()
+    """Other headlines for the verifier to judge. An example that has only these has an empty target."""
 
     def hides(self, start: int, end: int) -> bool:
         return any(start < last and first < end for first, last in self.unseen)
@@ -111,7 +111,8 @@ def with_variants(examples: Sequence[Example], input_format: InputFormat, seed: 
     usual, rng, varied = {pair for text in texts for pair in word_pairs(text.split())}, Random(seed), []
     for example, (headline, lost, lead) in zip(examples, prompts, strict=True):
         variant = Corrupter(headline, lost, lead, example.target).variant(rng, usual)
-        varied.append(replace(example, variant=variant and variant._replace(text=input_format.answer(variant.text))))
+        variants = (variant._replace(text=input_format.answer(variant.text)),) if variant else ()
+        varied.append(replace(example, variants=variants))
     return varied
 
 

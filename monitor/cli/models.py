@@ -109,12 +109,15 @@ def bart(
     seed: int = 0,
     start_from: Annotated[Path | None, Option(exists=True, help="An adapter's folder, to train it further.")] = None,
     verifier: Annotated[bool, Option(help="Also learn to tell a true headline from a corrupted one.")] = False,
+    verdicts: Annotated[Path | None, Option(help="Labelled candidates for the verifier; see docs/training.md.")] = None,
 ) -> None:
     """Fine-tune BART to update headlines."""
     require("train")
     from training.bart import train_bart
     from training.examples import load_examples, with_variants
+    from training.pairs import read_split
     from training.presets import PRESETS
+    from training.verdicts import epoch_around, read_verdicts
 
     recipe, selection = PRESETS[preset]
     if base:
@@ -128,10 +131,13 @@ def bart(
     reads = replace(recipe.input, **_given(representation=representation, treebank=treebank, max_tokens=max_tokens))
     flags = _given(revision=revision, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
     recipe = replace(recipe, input=reads, max_steps=max_steps, minutes=minutes, seed=seed, **flags)
-    recipe = replace(recipe, start_from=str(start_from) if start_from else None, verifier=verifier)
+    recipe = replace(recipe, start_from=str(start_from) if start_from else None, verifier=verifier or bool(verdicts))
     examples, valid = load_examples(data, reads, pairs or selection, made, seed)
-    if verifier:
-        examples, valid = with_variants(examples, reads, seed), with_variants(valid, reads, seed)
+    if verdicts:
+        examples = epoch_around(read_verdicts(verdicts, read_split(data, "train"), reads), examples, reads, seed)
+    elif verifier:
+        examples = with_variants(examples, reads, seed)
+    valid = with_variants(valid, reads, seed) if recipe.verifier else valid
     typer.echo(f"{len(examples):,} training and {len(valid):,} validation examples")
     loss = train_bart(recipe, examples, valid, output, device=device, checkpoint_every=checkpoint_every)
     typer.echo(f"Wrote {output / 'best'}, with a validation loss of {loss:.4f}. Use it with --model.")

@@ -1,17 +1,22 @@
 """Corrupted headlines, and the verifier that learns from them. The stories are made up."""
 
+import re
 from dataclasses import replace
 from random import Random
 from unittest.mock import ANY
 
 import pytest
 
+from export.checkpoint import Checkpoint
 from monitor.errors import InputError
 from monitor.generator.bart import load_bart
 from monitor.generator.representations import InputFormat
+from tests.research.test_training import command
 from training.corruptions import Corrupter, Variant
 from training.examples import Example, with_variants
+from training.pairs import Pair, read_split
 from training.roles import word_pairs
+from training.verdicts import read_verdicts, verdict_line
 
 READS = InputFormat("lead-changes-2")
 LEAD = (
@@ -79,7 +84,8 @@ def test_a_variant_is_false_from_the_last_token_of_its_wrong_word(tiny_bart, fal
     from training.encoding import encode
 
     tokenizer = AutoTokenizer.from_pretrained(tiny_bart)
-    ((*_, judged),) = encode([Example(" a", " b", variant=Variant(" Ternby sinks", false_from))], tokenizer, 8)
+    (encoded,) = encode([Example(" a", " b", variants=(Variant(" Ternby sinks", false_from),))], tokenizer, 8)
+    (judged,) = encoded.variants
     assert tokenizer.convert_ids_to_tokens(judged.tokens[judged.false_from]) == token
 
 
@@ -87,7 +93,7 @@ def test_a_verifier_is_learned_exported_and_trained_further(tiny_bart, tmp_path)
     from training.bart import Recipe, train_bart
 
     true, false = " the ship sails", " the ship never sinks"
-    examples = [Example(" a ship", true, variant=Variant(false, 2))] * 4
+    examples = [Example(" a ship", true, variants=(Variant(false, 2),))] * 4
     recipe = Recipe(str(tiny_bart), None, READS, batch_size=4, epochs=200, learning_rate=0.003, verifier=True)
 
     def doubts(name, recipe):
@@ -105,3 +111,40 @@ def test_a_verifier_is_learned_exported_and_trained_further(tiny_bart, tmp_path)
         doubts("wider", replace(further, rank=32))
     with pytest.raises(InputError, match="not an adapter"):
         doubts("whole", replace(further, start_from=str(tiny_bart)))
+
+
+PAIR = Pair("gazette", OLD, "Orlby has warned Ternby.", HEADLINE, LEAD)
+
+
+def test_a_file_of_verdicts_has_none_of_the_story_and_reads_back_whole(tmp_path):
+    true, false = "Orlby Sues Ternby Over Ferry #Contract", "Skarra’s 40 boats sink"
+    lines = verdict_line(PAIR, true, is_true=True) + verdict_line(PAIR, false, is_true=False)
+    assert re.findall(r"[A-Za-z]+", re.sub(r"(?m)^\w+\t\w+", "", lines)) == ["Sues", "s", "sink"]
+    (tmp_path / "verdicts.tsv").write_text(lines + "\n")
+    (example,) = read_verdicts(tmp_path / "verdicts.tsv", [PAIR], READS)
+    assert example.variants == (Variant(f" {true}", None), Variant(" Skarra's 40 boats sink", 4))
+    assert (example.target, OLD in example.prompt) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda line: line.replace("true", "maybe"), "line 1: it is not a pair's key"),
+        (lambda line: "0" * 12 + line[12:], "line 1: no training pair"),
+        (lambda line: line + line.replace("#0", "#900"), "line 2: the pair has only"),
+        (lambda line: "", "no verdicts"),
+    ],
+)
+def test_a_bad_file_of_verdicts_names_its_fault(tmp_path, spoil, cause):
+    (tmp_path / "verdicts.tsv").write_text(spoil(verdict_line(PAIR, HEADLINE, is_true=True)))
+    with pytest.raises(InputError, match=cause):
+        read_verdicts(tmp_path / "verdicts.tsv", [PAIR], READS)
+
+
+def test_the_command_learns_verdicts_even_in_a_batch_with_nothing_to_write(corpus, tiny_bart, tmp_path):
+    pair = read_split(corpus, "train")[0]
+    (tmp_path / "verdicts.tsv").write_text(verdict_line(pair, pair.old_headline, is_true=False))
+    flags = ["--verdicts", tmp_path / "verdicts.tsv", "--batch-size", 1, "--output", tmp_path]
+    assert "5 training" in command("train", "bart", "--data", corpus, "--base", tiny_bart, *flags)
+    layer = Checkpoint.at(str(tmp_path / "best")).verifier()
+    assert 0 < abs(layer["weight"]).max() < 1
