@@ -144,6 +144,19 @@ def bart(
 
 
 @train.command()
+def average(
+    earlier: Annotated[Path, typer.Argument(help="An adapter's folder.")],
+    later: Annotated[Path, typer.Argument(help="One that was trained further from it.")],
+    output: Annotated[Path, Option(help="The folder to create.")] = Path("build/average"),
+) -> None:
+    """Average two adapters of one line of training."""
+    from training.average import average_adapters
+
+    average_adapters(earlier, later, output)
+    typer.echo(f"Wrote {output}. Use it with --model.")
+
+
+@train.command()
 def forecast(
     data: Data = DATA,
     output: Annotated[Path, Option(help="The file to write.")] = Path("build/forecast.npz"),

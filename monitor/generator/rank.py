@@ -17,7 +17,7 @@ from monitor.generator.risk import Risk
 from monitor.text.sentences import Sentence, terms_of
 
 _WEIGHTS = {
-    "changes": 0.31,
+    "changes": 0.34,
     "only_restyles": -0.1,
     "likelihood": 0.02,
     "afresh": 0.19,
@@ -102,7 +102,7 @@ class Merits:
             "distance_if_lost": distance * len(headline.terms & (old - new)) / max(1, len(headline.terms)),
             "distance_if_told": distance * len(headline.terms & new) / max(1, len(headline.terms)),
             **{name: value - self._as_it_is[name] for name, value in self._expected(text).items()},
-            "risk": self._risk.of(text),
+            "risk": self._risk.of(text, afresh=candidate.afresh, doubt=candidate.doubt),
         }
 
     def _expected(self, text: Sentence) -> dict[str, float]:

@@ -36,6 +36,10 @@ _WEIGHTS = {
     "adds_name": 0.3,
     "repeats": 0.3,
 }
+_AFRESH = -0.6
+"""A headline from the lead alone has nothing stale in it, and was false half as often as an edit."""
+_DOUBT, _USUAL_DOUBT = 0.35, -1.25
+"""For a model with a verifier: the weight of its log-odds, and their median."""
 _MOST = 3
 """How many times a sign can count."""
 _OPENING = 3
@@ -52,9 +56,10 @@ class Risk:
         self._lost = terms_of(change.old[:_OPENING]) - self._told
         self._names = {fact.value for sentence in told for fact in find_facts(sentence) if fact.kind == "name"}
 
-    def of(self, candidate: Sentence) -> float:
+    def of(self, candidate: Sentence, *, afresh: bool = False, doubt: float | None = None) -> float:
         signs = self.signs(candidate)
-        return 1 / (1 + math.exp(-_BIAS - sum(weight * min(_MOST, signs[name]) for name, weight in _WEIGHTS.items())))
+        odds = _BIAS + _AFRESH * afresh + sum(weight * min(_MOST, signs[name]) for name, weight in _WEIGHTS.items())
+        return 1 / (1 + math.exp(-odds - (0 if doubt is None else _DOUBT * (doubt - _USUAL_DOUBT))))
 
     def signs(self, candidate: Sentence) -> Counter[str]:
         headline, terms = self._headline, candidate.terms

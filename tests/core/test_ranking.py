@@ -52,6 +52,11 @@ def test_no_proposal_is_better_than_a_risky_one_however_likely():
     assert rank(PIER, [risky], [risky]) == []
 
 
+def test_a_verifiers_doubt_can_refuse_a_candidate():
+    trusted, doubted = (Candidate("Harbour board closes old pier", "bart", -1, doubt=doubt) for doubt in (-3, 6))
+    assert (rank(PIER, [trusted], [trusted]), rank(PIER, [doubted], [doubted])) == ([trusted], [])
+
+
 def test_an_untitled_story_is_headlined_from_its_lead():
     brief = Brief("", "", f'{LEAD}\n"We are all very sad," a trader said.')
     quote, news = Candidate("'We are all very sad'", "bart", -2), Candidate("Harbour board closes old pier", "bart", -3)

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file as numpy_weights
 from typer.testing import CliRunner
 
 from monitor.cli import app
 from monitor.detector.classifier import Classifier
+from monitor.errors import InputError
 from monitor.generator.bart import BartGenerator, load_bart
 from monitor.generator.brief import Brief
 from monitor.generator.forecast import load_forecast
@@ -18,6 +20,7 @@ from monitor.text.diff import Change
 from monitor.text.sentences import Sentence
 from tests.support.processes import eventually
 from tests.support.stories import HEADLINE, body, mill
+from training.average import average_adapters
 from training.evaluation.attention import SPANS, span_of_each
 from training.pairs import read_split
 
@@ -203,3 +206,20 @@ def test_the_guide_takes_an_archive_to_a_served_model(corpus, tiny_bart, tmp_pat
     monitor.submit(mill(1), mill(2, "Six"))
     assert eventually(monitor.proposals)[0]["proposed_headline"].startswith("Six injured")
     assert f'model="{tiny_bart.name}-' in monitor.get("/metrics").text
+
+
+def test_an_adapter_is_averaged_with_one_trained_further_from_it(corpus, tiny_bart, tmp_path):
+    first, second, mean = tmp_path / "first" / "best", tmp_path / "second" / "best", tmp_path / "mean"
+    flags = ["--data", corpus, "--base", tiny_bart, "--max-steps", 2]
+    command("train", "bart", *flags, "--output", first.parent)
+    command("train", "bart", *flags, "--output", second.parent, "--start-from", first, "--verifier")
+    command("train", "average", first, second, "--output", mean)
+    a, b, found = (numpy_weights(folder / "adapter_model.safetensors") for folder in (first, second, mean))
+    name = next(name for name in a if "lora_B" in name)
+    assert abs(a[name] - b[name]).max() > 1e-5
+    assert found[name] == pytest.approx((a[name] + b[name]) / 2, abs=1e-6)
+    written = BartGenerator(load_bart(mean, tmp_path, "cpu", 1), 1).write([Brief(HEADLINE, body(), body("Six"))])
+    assert [candidate.doubt for candidate in written[0]] == [None]
+    for earlier, later, cause in ((second, first, "separate runs"), (first, second, "exists"), (first, tiny_bart, "only adapters")):  # fmt: skip
+        with pytest.raises(InputError, match=cause):
+            average_adapters(earlier, later, mean)
