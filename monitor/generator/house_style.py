@@ -8,7 +8,8 @@ from monitor.text.facts import is_common_word
 from monitor.text.normalise import plain_punctuation
 
 _SMALL_WORDS = frozenset("a an the and but or nor for of in on at to by as vs v via with from into".split())
-_WORD = re.compile(r"(?<![\w'’.])[^\W\d_]\w*")
+# After an apostrophe a word goes on ("it's"); after an opening quote mark one starts.
+_WORD = re.compile(r"(?:(?<![\w'’.])|(?<=^')|(?<=\s'))[^\W\d_]\w*")
 
 
 def in_house_style(text: str, headline: str) -> str:

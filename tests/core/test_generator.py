@@ -229,3 +229,8 @@ def test_words_that_the_story_keeps_apart_are_a_doubtful_seam():
 def test_vague_amounts(old, new, proposed):
     decision = update(f"{old} homes flooded", f"{old} homes have flooded.", f"{new} homes have flooded.", threshold=1)
     assert (decision.proposal and decision.proposal.proposed_headline) == proposed
+
+
+def test_title_case_reaches_inside_a_quotation_and_not_past_an_apostrophe():
+    styled = in_house_style("'ready and waiting' crew says it's 'fully trained'", "Lifeboat Crew Waits for Orders")
+    assert styled == "'Ready and Waiting' Crew Says It's 'Fully Trained'"
