@@ -9,7 +9,7 @@ from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import is_negation, stem
 
-Kind = Literal["number", "name", "date", "negation"]
+Kind = Literal["number", "quantity", "name", "date", "negation"]
 
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 MONTHS = "january february march april may june july august september october november december".split()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from monitor.text.diff import diff_tokens
@@ -31,3 +32,9 @@ def mark_change(old: str, new: str) -> tuple[list[Run], list[Run]]:
             space = len(text) - len(text.lstrip())
             runs += [run for run in (Run(text[:space], False), Run(text[space:], edit.action != "keep")) if run.text]
     return sides
+
+
+def mark_words(text: str, phrases: Sequence[str]) -> list[Run]:
+    """The text's runs, with these phrases as the changed ones."""
+    parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, phrases))})(?!\w)", text) if phrases else [text]
+    return [Run(part, bool(index % 2)) for index, part in enumerate(parts) if part]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from monitor.text.numbers import find_numbers
-from monitor.text.words import TOKEN, fold, stems, tokenize
+from monitor.text.words import TOKEN, fold, stem, stems, tokenize
 
 _BOUNDARY = re.compile(r"""[.!?]["')\]]{0,3} (?=["'(\[]{0,3}[^\W_a-z])|[。！？]""")
 _ABBREVIATIONS = frozenset(
@@ -32,7 +32,8 @@ class Sentence:
     def tokens(self) -> list[str]:
         """The folded tokens, one for each of `words`."""
         tokens = tokenize(fold(self.text))
-        return tokens if self.text.isascii() or len(tokens) == len(self.words) else [fold(word) for word in self.words]
+        is_plain = self.text.isascii() and "`" not in self.text
+        return tokens if is_plain or len(tokens) == len(self.words) else [fold(word) for word in self.words]
 
     @cached_property
     def stems(self) -> frozenset[str]:
@@ -51,6 +52,14 @@ class Sentence:
     def terms(self) -> frozenset[str]:
         """The stems of `values`."""
         return self.stems if self.values is self.tokens else stems(self.values)
+
+    @cached_property
+    def term_of_each_token(self) -> list[str]:
+        """Its stem, or the value of the number that it is part of. Stopwords and punctuation have none."""
+        terms = list(map(stem, self.tokens))
+        for number in find_numbers(self.tokens):
+            terms[number.start : number.end] = [stem(number.value)] * (number.end - number.start)
+        return terms
 
     @cached_property
     def key(self) -> str:

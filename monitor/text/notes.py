@@ -1,0 +1,59 @@
+"""Tell a story from what a newsroom puts around it: editors' notes, corrections and promotions."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from monitor.text.sentences import Sentence, split_sentences
+
+_LABEL_ENDS = r"\W?\ ?(?:[:|]|[-–—]\ |$)"
+_CERTAIN = re.compile(
+    rf"""\W*(?:editors?'?s?'?\ note|note\ to\ \w+|corrections?|clarification|disclosure|advertisement
+        |sponsored(?:\ content)?|related(?:\ \w+)?|also\ read|read\ (?:more|also|next)|see\ also){_LABEL_ENDS}
+    |\W*(?:this|(?:an\ earlier|a\ previous|a)\ version\ of\ this)\ (?:story|article)\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# News can read like these too, so one that speaks of the headline is kept.
+_LIKELY = re.compile(
+    rf"""^\W*(?:note|(?:content\ |trigger\ )?warning|source|watch|listen|video|podcast|newsletter|photos?){_LABEL_ENDS}
+    |^\W*this\ (?:is\ an?\ \w+\ (?:story|article)|(?:report|post|piece|live\ blog|blog|page)\ (?:has|was|is|contains))\b
+    |(?:^\W*|[,;:]\ |\b(?:please|you\ can)\ )
+        (?:sign\ up\ (?:for|to|here|now|today)|subscribe\ (?:to|for|here|now|today)|(?:click|tap)\ here
+        |(?:follow|get|join|download|support|try|read|visit)\ (?:all\ )?(?:our|us\ on)
+        |follow\ (?:the\ )?(?:live|latest)|become\ a\ (?:member|subscriber|supporter)
+        |(?:listen|watch|stream|read)\ (?:it\ |them\ |the\ \w+\ \w+\ )?(?:now|here|live|in\ (?:our|the)\ app))\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SPEECH = re.compile(r"\b(?:said|says|told|urged)\b")
+_LONGEST_NOTE = 600
+
+
+def without_notes(body: str, headline: Sentence) -> str:
+    """The body less its notes, or all of it if it has nothing else.
+
+    A note takes its paragraph with it, except for sentences about the headline: a feed's summary often ends in one.
+    """
+
+    def is_news(sentence: Sentence) -> bool:
+        return len(sentence.terms & headline.terms) > 1 and not _CERTAIN.match(sentence.text)
+
+    paragraphs = [
+        " ".join(sentence.text for sentence in split_sentences(text) if is_news(sentence))
+        if len(text) <= _LONGEST_NOTE and _has_note(text)
+        else text
+        for text in body.split("\n")
+    ]
+    return "\n".join(filter(None, paragraphs)) or body
+
+
+@lru_cache(maxsize=8192)
+def _has_note(paragraph: str) -> bool:
+    """What someone in the story says is no note, even if it is "sign up now"."""
+    quotes = 0
+    for text in (sentence.text for sentence in split_sentences(paragraph)):
+        match = _CERTAIN.match(text) or (not _SPEECH.search(text) and _LIKELY.search(text))
+        if match and (quotes + text.count('"', 0, match.end())) % 2 == 0:
+            return True
+        quotes += text.count('"')
+    return False
