@@ -15,8 +15,9 @@ from rich.console import Console
 from rich.progress import Progress
 from tokenizers import AddedToken, Tokenizer
 
-from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, VERIFIER, Checkpoint, ExportError, read_json
-from export.manifest import FORMAT, MANIFEST, VERIFIER_LAYER, Manifest, Precision
+from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Checkpoint, ExportError, read_json
+from export.deberta import write_reader
+from export.manifest import FORMAT, Export, Manifest, Precision
 
 # BART's first two position embeddings are never used.
 _POSITION_OFFSET = 2
@@ -35,12 +36,16 @@ def export_model(
     """Export into `output`, which appears only once it is complete and `check` has passed."""
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
         raise ExportError(f"{output} already exists; choose a new folder")
-    source = checkpoint.folder()
+    source, is_reader = checkpoint.folder(), checkpoint.is_reader()
     unfinished = output.with_name(f".{output.name}.partial")
     try:
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(parents=True)
-        _write(checkpoint, source, unfinished, target)
+        if is_reader:
+            Console(stderr=True).print("Building the reader's ONNX model")
+            write_reader(checkpoint, unfinished, target.precision, _name(checkpoint))
+        else:
+            _write(checkpoint, source, unfinished, target)
         if check:
             check(unfinished)
         unfinished.replace(output)
@@ -67,20 +72,20 @@ def cached_export(checkpoint: Checkpoint, cache: Path, target: Target) -> Path:
 
 def _is_whole(folder: Path) -> bool:
     try:
-        Manifest.read(folder)
+        Export.read(folder)
     except ExportError:
         return False
     return True
 
 
+def _name(checkpoint: Checkpoint) -> str:
+    return f"{Path(checkpoint.base).name}-{_digest(checkpoint)}"
+
+
 def _digest(checkpoint: Checkpoint) -> str:
     digest = hashlib.sha256(f"{checkpoint.base}@{checkpoint.revision}".encode())
     files = [checkpoint.adapter / ADAPTER_CONFIG, checkpoint.adapter / ADAPTER_WEIGHTS] if checkpoint.adapter else []
-    for path in [
-        *files,
-        Path(checkpoint.base) / "model.safetensors",
-        (checkpoint.adapter or Path(checkpoint.base)) / VERIFIER,
-    ]:
+    for path in [*files, Path(checkpoint.base) / "model.safetensors"]:
         if path.is_file():
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -94,7 +99,9 @@ def _write(checkpoint: Checkpoint, source: Path, folder: Path, target: Target) -
 
     config = read_json(source / "config.json")
     if config.get("model_type") != "bart":
-        raise ExportError(f"{checkpoint.base} is a {config.get('model_type')} model; only BART can be exported")
+        raise ExportError(
+            f"{checkpoint.base} is a {config.get('model_type')} model; only BART and a reader can be exported"
+        )
     with Progress(console=Console(stderr=True)) as progress:
         task = progress.add_task("Building the ONNX model", total=4)
         weights = checkpoint.weights()
@@ -103,8 +110,6 @@ def _write(checkpoint: Checkpoint, source: Path, folder: Path, target: Target) -
         # An article's own tokens are scored from the embedding table, so a shortlist needs that to be the output layer.
         common = min(len(head), (np.array_equal(head, embedding_table(weights)) and target.shortlist) or len(head))
         np.save(folder / "bias.npy", bias)
-        if verifier := checkpoint.verifier():
-            np.save(folder / VERIFIER_LAYER, np.append(verifier["weight"], verifier["bias"]))
         onnx.save(select_graph(config, target.precision), folder / "select.onnx")
         for name, build in (("encoder", encoder_graph), ("decoder", partial(decoder_graph, common=common))):
             graph = build(weights, config, target.precision)
@@ -126,7 +131,7 @@ def _write(checkpoint: Checkpoint, source: Path, folder: Path, target: Target) -
         progress.advance(task)
     card = checkpoint.training_card()
     manifest = Manifest(
-        name=f"{Path(checkpoint.base).name}-{_digest(checkpoint)}",
+        name=_name(checkpoint),
         representation=card.get("representation"),
         **{key: card[key] for key in ("treebank", "max_tokens", "beams") if key in card},
         precision=target.precision,
@@ -140,4 +145,4 @@ def _write(checkpoint: Checkpoint, source: Path, folder: Path, target: Target) -
         pad_token=config["pad_token_id"],
         files={path.name: path.stat().st_size for path in sorted(folder.iterdir())},
     )
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")
+    manifest.write(folder)

@@ -15,12 +15,14 @@ from safetensors import SafetensorError, deserialize
 Weights = dict[str, NDArray[np.float32]]
 
 ADAPTER_CONFIG, ADAPTER_WEIGHTS, TRAINING_CARD = "adapter_config.json", "adapter_model.safetensors", "training.json"
-ADDED_TOKENS, VERIFIER = "added_tokens.safetensors", "verifier.safetensors"
+ADDED_TOKENS = "added_tokens.safetensors"
+_TRAINED_WHOLE = ("classifier.", "token_head.", "token_types.")
+"""The reader's small layers, which its adapter holds in full."""
 _FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 
 
 class ExportError(Exception):
-    """The checkpoint is missing, is not BART, or does not match its export."""
+    """The checkpoint is missing, is of another kind, or does not match its export."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,11 @@ class Checkpoint:
         """The base checkpoint's files, downloaded if the hub's cache lacks them."""
         folder = Path(self.base) if Path(self.base).is_dir() else self._download()
         if missing := [name for name in _FILES if not (folder / name).exists()]:
-            raise ExportError(f"{self.base} has no {' or '.join(missing)}; give a BART checkpoint saved as safetensors")
+            raise ExportError(f"{self.base} has no {' or '.join(missing)}; give a checkpoint saved as safetensors")
         return folder
+
+    def is_reader(self) -> bool:
+        return read_json(self.folder() / "config.json").get("model_type") == "deberta-v2"
 
     def training_card(self) -> dict[str, Any]:
         path = (self.adapter or Path(self.base)) / TRAINING_CARD
@@ -52,11 +57,6 @@ class Checkpoint:
     def added_tokens(self) -> Weights:
         """The embeddings of the tokens that an adapter reads and its base lacks."""
         return _load(self.adapter / ADDED_TOKENS) if self.adapter and (self.adapter / ADDED_TOKENS).exists() else {}
-
-    def verifier(self) -> Weights:
-        """The layer that reads from the decoder whether a headline is false, if one was trained."""
-        path = (self.adapter or Path(self.base)) / VERIFIER
-        return _load(path) if path.exists() else {}
 
     def weights(self) -> Weights:
         weights = {name.removeprefix("model."): w for name, w in _load(self.folder() / "model.safetensors").items()}
@@ -74,7 +74,7 @@ class Checkpoint:
             cause = str(error).strip().partition("\n")[0]
             raise ExportError(
                 f"{self.base} is no folder and cannot be downloaded ({cause}); connect once, "
-                "or give --model a folder that `headline-monitor export` wrote on another machine"
+                "or give --model or --reader a folder that `headline-monitor export` wrote on another machine"
             ) from error
 
 
@@ -92,6 +92,8 @@ def _load(path: Path) -> Weights:
         raise ExportError(f"cannot read {path}: {error}") from error
     weights = {}
     for name, tensor in tensors:
+        if name.endswith("position_ids"):
+            continue  # a counter that older checkpoints saved among their weights
         if tensor["dtype"] == "BF16":  # numpy has no bfloat16; it is the upper half of a float32
             flat = (np.frombuffer(tensor["data"], "<u2").astype(np.uint32) << 16).view(np.float32)
         elif tensor["dtype"] in ("F16", "F32"):
@@ -104,7 +106,9 @@ def _load(path: Path) -> Weights:
 
 def _merge(weights: Weights, adapter: Path) -> None:
     config, lora = read_json(adapter / ADAPTER_CONFIG), _load(adapter / ADAPTER_WEIGHTS)
-    odd = [name for name in lora if not name.endswith((".lora_A.weight", ".lora_B.weight"))]
+    whole = {name: weight for name, weight in lora.items() if name.startswith(_TRAINED_WHOLE)}
+    weights |= whole
+    odd = [name for name in lora if name not in whole and not name.endswith((".lora_A.weight", ".lora_B.weight"))]
     if odd or config.get("alpha_pattern") or config.get("rank_pattern"):
         raise ExportError(f"{adapter} is not a plain LoRA adapter; merge it with peft and export the result")
     scale = config["lora_alpha"] / (math.sqrt(config["r"]) if config.get("use_rslora") else config["r"])

@@ -26,10 +26,12 @@ Shapes = dict[str, Shape]
 
 
 class Graph:
-    def __init__(self, weights: Weights, config: Mapping[str, Any], precision: Precision) -> None:
+    def __init__(
+        self, weights: Weights, config: Mapping[str, Any], precision: Precision, epsilon: float = 1e-5
+    ) -> None:
         if config["activation_function"] not in _ACTIVATIONS:
             raise ExportError(f"the activation {config['activation_function']} is not supported; use gelu or relu")
-        self._weights, self._config, self._precision = weights, config, precision
+        self._weights, self._config, self._precision, self._epsilon = weights, config, precision, epsilon
         self._type = TensorProto.FLOAT16 if precision == "float16" else TensorProto.FLOAT
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -105,7 +107,7 @@ class Graph:
 
     def norm(self, x: str, name: str) -> str:
         scale, bias = (self.constant(self._weights[f"{name}.{part}"]) for part in ("weight", "bias"))
-        return self.op("LayerNormalization", x, scale, bias, axis=-1, epsilon=1e-5)
+        return self.op("LayerNormalization", x, scale, bias, axis=-1, epsilon=self._epsilon)
 
     def heads(self, x: str, shape: list[int], order: list[int], output: str | None = None) -> str:
         return self.op("Transpose", self.reshape(x, shape), perm=order, output=output)

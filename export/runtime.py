@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from export.checkpoint import ExportError
-from export.manifest import VERIFIER_LAYER, Manifest
+from export.manifest import Manifest
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
@@ -76,11 +76,10 @@ class OnnxBart:
             np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("embeddings", "bias")
         )
         self._positions = {part: np.load(folder / f"{part}_positions.npy") for part in ("encoder", "decoder")}
-        self._verifier = np.load(folder / VERIFIER_LAYER) if VERIFIER_LAYER in self.manifest.files else None
         self._encoder, self._decoder, self._select = (
-            _session(folder / f"{part}.onnx", device, threads) for part in ("encoder", "decoder", "select")
+            open_session(folder / f"{part}.onnx", device, threads) for part in ("encoder", "decoder", "select")
         )
-        self.device = "cuda" if _CUDA in self._decoder.get_providers() else "cpu"
+        self.device = device_of(self._decoder)
 
     def encode(self, prompts: Sequence[Sequence[int]], also: Sequence[Iterable[int]] | None = None) -> Source:
         """Each article's shortlist has its prompt's tokens, and those in `also`."""
@@ -137,19 +136,6 @@ class OnnxBart:
         cache.parents = np.indices(places.shape[:2], np.int64).transpose(1, 2, 0)
         return np.array(outputs["log_probs"].numpy())
 
-    def doubts(self, source: Source, article: int, headlines: Sequence[Sequence[int]]) -> list[float | None]:
-        """The verifier's log-odds that each headline for one article is false, or None where the model has none."""
-        if self._verifier is None or not headlines:
-            return [None] * len(headlines)
-        source = self.narrow(source, np.array([article], np.int64)) if len(source.shortlists) > 1 else source
-        # The layer is scored as if it were a token, beside one that scores 0 and so shows what the softmax took off.
-        layer = np.stack([self._verifier, np.zeros_like(self._verifier)], axis=1)[None]
-        on_host = source.on_host | {"extra": layer[:, :-1], "extra_bias": layer[:, -1:]}
-        source = Source([Shortlist(len(self._embeddings), ())], on_host, source.on_device)
-        tokens, real = self.pad([[*self.manifest.start_tokens, *row, self.manifest.end_token] for row in headlines])
-        scores = self.decode(self.start(source, len(headlines)), tokens[None])[0]
-        return [float(row[end, -2] - row[end, -1]) for row, end in zip(scores, real.sum(axis=1) - 1, strict=True)]
-
     def pad(self, rows: Sequence[Sequence[int]], multiple: int = 1) -> tuple[Integers, NDArray[np.bool_]]:
         """The rows as one array, and which of its places are real."""
         lengths = np.array([len(row) for row in rows])
@@ -175,7 +161,11 @@ class OnnxBart:
         return dict(zip(names, binding.get_outputs(), strict=True))
 
 
-def _session(path: Path, device: str, threads: int) -> Any:
+def device_of(session: Any) -> str:
+    return "cuda" if _CUDA in session.get_providers() else "cpu"
+
+
+def open_session(path: Path, device: str, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1 if path.stem == "select" else threads
     # The sessions take turns: one's idle threads must not spin on the cores that the next one needs.
