@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 
 from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, ADDED_TOKENS, TRAINING_CARD, ExportError, read_json
 from monitor.errors import InputError
+from monitor.generator.representations import InputFormat
 from training.recipe import Recipe
 
 
@@ -46,6 +47,8 @@ def _earlier_weights(folder: Path, recipe: Recipe) -> dict[str, Any]:
             f"{folder} is not an adapter that `train bart` wrote ({error}); a whole checkpoint goes in --base"
         ) from error
     wanted = {"base": recipe.base, "rank": recipe.rank} | asdict(recipe.input)
+    if not recipe.input.tags and not InputFormat(card.get("representation", "h1")).tags:
+        del wanted["representation"]  # our own inputs are alike, and add no tokens
     if changed := [key for key in wanted if card.get(key) != wanted[key]]:
         raise InputError(f"{folder} was trained with another {', '.join(changed)}; give the same flags")
     return dict(weights)

@@ -17,7 +17,6 @@ _SHARED = ("representation", "treebank", "max_tokens", "base", "revision", "rank
 
 
 def average_adapters(earlier: Path, later: Path, output: Path) -> None:
-    """A verifier is left behind: it no longer works once the decoder beneath it has moved."""
     try:
         cards = [read_json(folder / TRAINING_CARD) for folder in (earlier, later)]
         first, second = (load_file(folder / ADAPTER_WEIGHTS) for folder in (earlier, later))

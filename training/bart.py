@@ -20,15 +20,15 @@ from export.checkpoint import TRAINING_CARD
 from monitor.errors import InputError, ModelError
 from training.adapters import save_adapter, with_adapter
 from training.batches import batched, shuffled_batches
-from training.encoding import IGNORED, Encoded, Judged, encode
+from training.devices import torch_device
+from training.encoding import IGNORED, Encoded, encode
 from training.examples import Example
+from training.frozen import FrozenLinear
 from training.recipe import Recipe
-from training.verifier import Verifier
 
 __all__ = ["Encoded", "Recipe", "add_tokens", "train_bart"]
 
 _WARM_UP = 0.04
-_VERIFIER_SHARE = 0.5
 
 
 def train_bart(
@@ -40,17 +40,14 @@ def train_bart(
     device: str = "auto",
     checkpoint_every: int = 100,
 ) -> float:
-    """Write the weights with the lowest validation loss to `output`/best, and return that loss.
-
-    With a verifier, the loss includes its share.
-    """
+    """Write the weights with the lowest validation loss to `output`/best, and return that loss."""
     if not train or not valid:
         raise InputError("there are no training or no validation pairs of the chosen kind; see --pairs")
-    trainer = _Trainer(recipe, _device(device))
+    trainer = _Trainer(recipe, torch_device(device))
     stages = [[example for example in train if example.late == late] for late in (False, True)]
     batches = _schedule([trainer.encode(stage) for stage in stages if stage], recipe)
     held_out = batched(sorted(trainer.encode(valid), key=_length), recipe.batch_size)
-    texts = [[example[:2] for example in batch] for batch in batches]
+    texts = [[example[:2] for example in batch] for batch in (*batches, *held_out)]
     identity = asdict(recipe) | {"data": hashlib.sha256(repr(texts).encode()).hexdigest()}
     output.mkdir(parents=True, exist_ok=True)
     step, best, spent = trainer.resume(output / "checkpoint.pt", identity)
@@ -67,10 +64,8 @@ def train_bart(
             step, spent = step + 1, spent + time.process_time() - started
             progress.update(task, completed=share(), description=f"Step {step}, loss {loss:.2f}")
             if step % checkpoint_every == 0 or share() >= 1:
-                loss, misjudged = trainer.validate(held_out)
-                verifying = f", and the verifier's {misjudged:.4f}" if recipe.verifier else ""
-                progress.console.print(f"step {step} ({min(1, share()):.0%}): validation loss {loss:.4f}{verifying}")
-                loss += _VERIFIER_SHARE * misjudged
+                loss = trainer.validate(held_out)
+                progress.console.print(f"step {step} ({min(1, share()):.0%}): validation loss {loss:.4f}")
                 if loss < best:
                     best = loss
                     trainer.publish(output / "best", {"steps": step, "validation_loss": round(loss, 4)})
@@ -90,7 +85,6 @@ class _Trainer:
         self._words, self._added = model.config.vocab_size, add_tokens(model, self._tokenizer, recipe.input.tags)
         if recipe.rank or recipe.start_from:
             model = with_adapter(model, recipe)
-        self._verifier = Verifier(model.config.d_model, Path(recipe.start_from) if recipe.start_from else None)
         self._model = model.to(device)
         self._half = _has_bfloat16(device)
         if self._half:
@@ -98,9 +92,11 @@ class _Trainer:
             for layer in self._model.modules():
                 if isinstance(layer, torch.nn.Linear) and not layer.weight.requires_grad:
                     layer.weight = torch.nn.Parameter(layer.weight.bfloat16(), requires_grad=False)
+        else:
+            for layer in self._model.modules():
+                if isinstance(layer, torch.nn.Linear) and not layer.weight.requires_grad:
+                    layer.forward = FrozenLinear(layer.weight, layer.bias)
         self._weights = {name: weight for name, weight in self._model.named_parameters() if weight.requires_grad}
-        if recipe.verifier:
-            self._weights |= dict(self._verifier.to(device).named_parameters(prefix="verifier"))
         self._optimiser = torch.optim.AdamW(self._weights.values(), lr=recipe.learning_rate, weight_decay=0.01)
 
     def encode(self, examples: Sequence[Example]) -> list[Encoded]:
@@ -111,43 +107,36 @@ class _Trainer:
         self._model.train(not self._recipe.rank)
         for group in self._optimiser.param_groups:
             group["lr"] = self._recipe.learning_rate * rate
-        total, count, misjudged = self._loss(batch)
-        (total / max(1, count) + _VERIFIER_SHARE * misjudged).backward()
+        total, count = self._loss(batch)
+        (total / max(1, count)).backward()
         torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
         self._optimiser.step()
         self._optimiser.zero_grad()
         return float(total.item()) / max(1, count)
 
-    def validate(self, batches: Sequence[Sequence[Encoded]]) -> tuple[float, float]:
-        """The loss for each token written, and the verifier's."""
+    def validate(self, batches: Sequence[Sequence[Encoded]]) -> float:
+        """The loss for each token written."""
         self._model.eval()
         with torch.no_grad():
-            totals, counts, misjudged = zip(*map(self._loss, batches), strict=True)
-        return float(sum(totals)) / sum(counts), float(sum(misjudged)) / len(batches)
+            totals, counts = zip(*map(self._loss, batches), strict=True)
+        return float(sum(totals) / sum(counts))
 
-    def _loss(self, batch: Sequence[Encoded]) -> tuple[Any, int, Any]:
-        """The summed loss of the targets' tokens, their number, and the verifier's mean loss."""
+    def _loss(self, batch: Sequence[Encoded]) -> tuple[Any, int]:
+        """The summed loss of the targets' tokens, and their number."""
         config = self._model.config
-        written = [(row, Judged(example.target, None)) for row, example in enumerate(batch) if example.target]
-        varied = [(row, v) for row, example in enumerate(batch) for v in example.variants if self._recipe.verifier]
-        rows, headlines = [row for row, _ in written + varied], [headline for _, headline in written + varied]
         prompts = self._pad([example.prompt for example in batch], config.pad_token_id)
-        fed = self._pad([[config.decoder_start_token_id, *h.tokens] for h in headlines], config.pad_token_id)
+        fed = self._pad([[config.decoder_start_token_id, *e.target[:-1]] for e in batch], config.pad_token_id)
         # Decoding always starts with <s>, so it is not learned.
-        labels = self._pad([[IGNORED, *batch[row].labels[1:]] for row, _ in written] or [[IGNORED]], IGNORED)
+        labels = self._pad([[IGNORED, *example.labels[1:]] for example in batch], IGNORED)
         bart = self._model.get_base_model() if self._recipe.rank else self._model
         wanted = labels != IGNORED
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._half):
             mask = prompts != config.pad_token_id
-            read = bart.model.encoder(prompts, attention_mask=mask).last_hidden_state
-            hidden = bart.model.decoder(
-                fed, encoder_hidden_states=read[rows], encoder_attention_mask=mask[rows], use_cache=False
-            ).last_hidden_state
-            logits = bart.lm_head(hidden[: len(labels), : labels.shape[1]][wanted]) + bart.final_logits_bias
+            hidden = bart.model(prompts, attention_mask=mask, decoder_input_ids=fed, use_cache=False).last_hidden_state
+            logits = bart.lm_head(hidden[wanted]) + bart.final_logits_bias
             # An adapter's export reads the added tokens, and cannot write them.
             logits = logits[:, : self._words] if self._recipe.rank else logits
-        total = torch.nn.functional.cross_entropy(logits.float(), labels[wanted], reduction="sum")
-        return total, int(wanted.sum()), self._verifier.loss(hidden[:, 1:].float(), headlines) if varied else 0
+        return torch.nn.functional.cross_entropy(logits.float(), labels[wanted], reduction="sum"), int(wanted.sum())
 
     def _pad(self, rows: list[list[int]], padding: int) -> torch.Tensor:
         width = max(map(len, rows))
@@ -181,8 +170,6 @@ class _Trainer:
         else:
             self._model.save_pretrained(folder)
             self._tokenizer.save_pretrained(folder)
-        if self._recipe.verifier:
-            self._verifier.save(folder)
         (folder / TRAINING_CARD).write_text(json.dumps(self._recipe.card() | result, indent=2) + "\n")
 
 
@@ -196,12 +183,6 @@ def add_tokens(model: Any, tokenizer: Any, tags: Sequence[str]) -> dict[str, Any
         table = model.resize_token_embeddings(len(tokenizer), mean_resizing=False).weight.data
         table[len(table) - len(added) :] = torch.stack(list(added.values()))
     return added
-
-
-def _device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise ModelError("--device cuda was asked for, but torch sees no CUDA device; use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def _has_bfloat16(device: torch.device) -> bool:

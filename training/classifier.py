@@ -38,14 +38,15 @@ _MADE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
-class _Table:
+class FeatureTable:
     """One file's pairs as features."""
 
     names: list[str]
     values: Any
-    updated: Any
+    positive: Any
     swapped: Any
-    grounded: Any
+    must_catch: Any
+    """The positives of which `balanced` has to catch a set share."""
 
 
 def train_classifier(
@@ -68,13 +69,26 @@ def train_classifier(
         if made:
             tables.append(_table(features, made))
             shares.append(_MADE_WEIGHT * len(train))
-        trees = None if name == "paper" else _fit_trees(tables, shares, seed)
-        fitted = [_fit(features, tables, shares, held_out, trees, penalty, seed) for penalty in _PENALTIES]
-        f1s, classifier = max(fitted, key=lambda result: sum(result[0]))
-        figures = ", ".join(f"{100 * f1:.1f}" for f1 in f1s)
-        report(f"{name}: validation F1 {figures} at {classifier.threshold:.2f}, {len(classifier.weights)} weights")
-        results.append((sum(f1s), classifier))
+        results.append(fit_classifier(features, tables, shares, held_out, _GROUNDED_RECALL, seed, report))
     return max(results, key=lambda result: result[0])[1]
+
+
+def fit_classifier(
+    features: Features,
+    tables: list[FeatureTable],
+    shares: list[float],
+    held_out: list[FeatureTable],
+    recall: float,
+    seed: int,
+    report: Callable[[str], None],
+) -> tuple[float, Classifier]:
+    """The one with the best penalty, and the sum of its validation F1s."""
+    trees = None if features.name == "paper" else _fit_trees(tables, shares, seed)
+    fitted = [_fit(features, tables, shares, held_out, trees, penalty, recall, seed) for penalty in _PENALTIES]
+    f1s, classifier = max(fitted, key=lambda result: sum(result[0]))
+    figures = ", ".join(f"{100 * f1:.1f}" for f1 in f1s)
+    report(f"{features.name}: validation F1 {figures} at {classifier.threshold:.2f}, {len(classifier.weights)} weights")
+    return sum(f1s), classifier
 
 
 def _made_pairs(data: Path, each: int, rng: Random) -> list[Pair]:
@@ -106,7 +120,7 @@ def _fit_topics(pairs: Sequence[Pair], seed: int) -> Topics:
     return Topics(vectoriser.get_feature_names_out().tolist(), vectoriser.idf_.astype(np.float32), components)
 
 
-def _table(features: Features, pairs: Sequence[Pair]) -> _Table:
+def _table(features: Features, pairs: Sequence[Pair]) -> FeatureTable:
     rows, swapped, values = [], [], dict[str, float]()
     for pair in pairs:
         headline, change = Sentence(pair.old_headline), Change(pair.old_body, pair.new_body)
@@ -114,16 +128,18 @@ def _table(features: Features, pairs: Sequence[Pair]) -> _Table:
         rows.append(np.array(list(values.values()), np.float32))
         swapped.append(bool(find_swaps(headline, change)))
     updated, grounded = np.array([(pair.updated, pair.updated and pair.grounded) for pair in pairs]).T
-    return _Table(list(values), np.stack(rows), updated, np.array(swapped), grounded)
+    return FeatureTable(list(values), np.stack(rows), updated, np.array(swapped), grounded)
 
 
-def _stacked(tables: list[_Table], shares: list[float]) -> tuple[Any, Any, Any]:
+def _stacked(tables: list[FeatureTable], shares: list[float]) -> tuple[Any, Any, Any]:
     """Every table's values and labels, and the weights that give each table its share."""
-    weights = np.concatenate([np.full(len(t.updated), s / len(t.updated)) for t, s in zip(tables, shares, strict=True)])
-    return np.vstack([t.values for t in tables]), np.concatenate([t.updated for t in tables]), weights / weights.mean()
+    weights = np.concatenate(
+        [np.full(len(t.positive), s / len(t.positive)) for t, s in zip(tables, shares, strict=True)]
+    )
+    return np.vstack([t.values for t in tables]), np.concatenate([t.positive for t in tables]), weights / weights.mean()
 
 
-def _fit_trees(tables: list[_Table], shares: list[float], seed: int) -> Trees:
+def _fit_trees(tables: list[FeatureTable], shares: list[float], seed: int) -> Trees:
     """On the tracking features, less the copies for summaries, which trees do not need."""
     used = [i for i, name in enumerate(tables[0].names) if name.startswith("track.") and "summary." not in name]
     values, labels, weights = _stacked(tables, shares)
@@ -136,11 +152,12 @@ def _fit_trees(tables: list[_Table], shares: list[float], seed: int) -> Trees:
 
 def _fit(
     features: Features,
-    tables: list[_Table],
+    tables: list[FeatureTable],
     shares: list[float],
-    held_out: list[_Table],
+    held_out: list[FeatureTable],
     trees: Trees | None,
     penalty: float,
+    recall: float,
     seed: int,
 ) -> tuple[list[float], Classifier]:
     values, labels, weights = _stacked(tables, shares)
@@ -160,14 +177,14 @@ def _fit(
     slope, shift = _calibration(logits, held_out)
     flags = [t.swapped | (slope * z + shift >= _LOGITS[:, None]) for t, z in zip(held_out, logits, strict=True)]
     curves = {
-        name: np.array([_f_score(flagged, table.updated, beta) for flagged, table in zip(flags, held_out, strict=True)])
+        name: np.array([f_score(flagged, table.positive, beta) for flagged, table in zip(flags, held_out, strict=True)])
         for name, beta in SENSITIVITIES.items()
     }
     # Validation sets are small, so the peak of a smoothed curve is a safer choice than the highest point.
     merits = {name: np.convolve(curve.mean(axis=0), np.ones(9), "same") for name, curve in curves.items()}
     for flagged, table in zip(flags, held_out, strict=True):
         merits["balanced"] -= 100 * np.maximum(
-            0, _GROUNDED_RECALL * table.grounded.sum() - flagged[:, table.grounded].sum(axis=1)
+            0, recall * table.must_catch.sum() - flagged[:, table.must_catch].sum(axis=1)
         )
     best = {name: int(merit.argmax()) for name, merit in merits.items()}
     thresholds = {name: round(float(_THRESHOLDS[index]), 2) for name, index in best.items()}
@@ -177,8 +194,8 @@ def _fit(
     return curves["balanced"][:, best["balanced"]].tolist(), classifier
 
 
-def _calibration(logits: list[Any], tables: list[_Table]) -> tuple[float, float]:
-    labels = np.concatenate([table.updated for table in tables])
+def _calibration(logits: list[Any], tables: list[FeatureTable]) -> tuple[float, float]:
+    labels = np.concatenate([table.positive for table in tables])
     if len(set(labels)) < 2:
         return 1, 0
     weights = np.concatenate([np.full(len(z), len(labels) / len(z)) for z in logits])
@@ -186,7 +203,7 @@ def _calibration(logits: list[Any], tables: list[_Table]) -> tuple[float, float]
     return float(model.coef_[0, 0]), float(model.intercept_[0])
 
 
-def _f_score(flagged: Any, updated: Any, beta: float) -> Any:
+def f_score(flagged: Any, updated: Any, beta: float) -> Any:
     """At each threshold."""
     return (
         (1 + beta**2) * (flagged & updated).sum(axis=1) / np.maximum(1, flagged.sum(axis=1) + beta**2 * updated.sum())

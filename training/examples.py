@@ -20,13 +20,12 @@ from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import fold, text_stems, tokenize
 from training.backwards import BackwardEditor
-from training.corruptions import Corrupter, Variant
 from training.pairs import Pair, Story, lead_stems, led_stories, read_split, read_stories
 from training.phrases import phrase_pairs
-from training.roles import word_pairs
 from training.successive import successive_pairs
+from training.synthetic.slips import changed_words
 
-Selection = Literal["grounded", "filtered", "positive", "all"]
+Selection = Literal["mended", "grounded", "filtered", "positive", "all"]
 
 # An aggregator's entry: its body is a list of other headlines, and its headline ends in a publisher's name.
 _BYLINED = re.compile(r" [-|] [A-Z][\w. ]+$")
@@ -44,8 +43,6 @@ class Example:
     """Where the target has words that the prompt lacks. They are not learned, since they could only be guessed."""
     late: bool = False
     """Whether it belongs to the end of an epoch, which decides most about how the model behaves."""
-    variants: tuple[Variant, ...] = ()
-    """Other headlines for the verifier to judge. An example that has only these has an empty target."""
 
     def hides(self, start: int, end: int) -> bool:
         return any(start < last and first < end for first, last in self.unseen)
@@ -88,7 +85,8 @@ def paper_examples(pairs: Iterable[Pair], input_format: InputFormat) -> list[Exa
 def _example(pair: Pair, input_format: InputFormat) -> Example:
     change = Change(pair.old_body, pair.new_body)
     focus = [swap.new_sentence for swap in find_swaps(Sentence(pair.old_headline), change)]
-    return Example(input_format.prompt(pair.old_headline, change, focus), input_format.answer(pair.new_headline))
+    stale = changed_words(pair.old_headline, pair.new_headline)
+    return Example(input_format.prompt(pair.old_headline, change, focus, stale), input_format.answer(pair.new_headline))
 
 
 def _visible(pairs: Iterable[Pair], input_format: InputFormat, unseen: int) -> Iterator[Example]:
@@ -100,20 +98,6 @@ def _visible(pairs: Iterable[Pair], input_format: InputFormat, unseen: int) -> I
             example = example if input_format == _OURS else _example(pair, input_format)
             words = re.finditer(r"\S+", example.target)
             yield replace(example, unseen=tuple(word.span() for word in words if text_stems(word[0]) & missing))
-
-
-def with_variants(examples: Sequence[Example], input_format: InputFormat, seed: int) -> list[Example]:
-    """Each example with a variant of its target, made from the words of its own prompt."""
-    if input_format.tags or input_format.treebank:
-        raise InputError("--verifier needs a lead-changes --input, without --treebank")
-    prompts = [re.sub(r" [\[\]]", "", example.prompt).split("</s>") for example in examples]
-    texts = (text for example, (_, _, lead) in zip(examples, prompts, strict=True) for text in (example.target, lead))
-    usual, rng, varied = {pair for text in texts for pair in word_pairs(text.split())}, Random(seed), []
-    for example, (headline, lost, lead) in zip(examples, prompts, strict=True):
-        variant = Corrupter(headline, lost, lead, example.target).variant(rng, usual)
-        variants = (variant._replace(text=input_format.answer(variant.text)),) if variant else ()
-        varied.append(replace(example, variants=variants))
-    return varied
 
 
 def _kept(pair: Pair) -> float:

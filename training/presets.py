@@ -1,4 +1,4 @@
-"""The two recipes that `train bart --preset` starts from, each with the pairs that it learns from."""
+"""The recipes that `train bart --preset` starts from, each with the pairs that it learns from."""
 
 from __future__ import annotations
 
@@ -7,6 +7,17 @@ from training.bart import Recipe
 from training.examples import Selection
 
 PRESETS: dict[str, tuple[Recipe, Selection]] = {
+    "mended": (
+        Recipe(
+            "facebook/bart-base",
+            "aadd2ab0ae0c8268c7c9693540e9904811f36177",
+            InputFormat("stale-words"),
+            rank=32,
+            learning_rate=4e-4,
+            epochs=1,
+        ),
+        "mended",
+    ),
     "ours": (
         Recipe(
             "facebook/bart-base",

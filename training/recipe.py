@@ -27,8 +27,6 @@ class Recipe:
     seed: int = 0
     start_from: str | None = None
     """The folder of an adapter to train further, in the place of a new one."""
-    verifier: bool = False
-    """Whether it also learns to tell each target from the example's variant."""
 
     def card(self) -> dict[str, Any]:
         """As it is recorded beside the weights."""

@@ -13,7 +13,6 @@ from monitor.detector.classifier import Classifier
 from monitor.errors import InputError
 from monitor.generator.bart import BartGenerator, load_bart
 from monitor.generator.brief import Brief
-from monitor.generator.forecast import load_forecast
 from monitor.generator.pointer import START, Pointer
 from monitor.generator.representations import InputFormat
 from monitor.text.diff import Change
@@ -89,7 +88,7 @@ def test_the_shipped_model_agrees_with_transformers_in_each_precision(torch, tmp
     assert "Verified" in command("export", "--precision", precision, "--output", tmp_path / "model")
     generator = BartGenerator(load_bart(tmp_path / "model", tmp_path, "cpu", 0), 2)
     written = generator.write(
-        [Brief(HEADLINE, body(), body("Six")), Brief("Two sink", CHANGE.old_body, CHANGE.new_body)]
+        [Brief(HEADLINE, body(), body("Six"), ["Four"]), Brief("Two sink", CHANGE.old_body, CHANGE.new_body)]
     )
     assert written[0][0].text == "Six injured in fire at Orlby flour mill"
 
@@ -170,13 +169,6 @@ def test_the_papers_classifier_has_its_1040_features(corpus, tmp_path, monkeypat
     assert (features["wire.0"], features["changed.lead1"], features["headline_removed.lead1"]) == (1, 1, 1 / 8)
 
 
-def test_the_forecast_learns_that_editors_bring_in_the_new_toll(corpus, tmp_path):
-    command("train", "forecast", "--data", corpus, "--output", tmp_path / "forecast.npz")
-    pair = next(pair for pair in read_split(corpus, "test") if pair.updated and pair.grounded)
-    _, added = load_forecast(tmp_path / "forecast.npz").of(Brief(pair.old_headline, pair.old_body, pair.new_body))
-    assert {word for word, chance in added.items() if chance > 0.5} == pair.added
-
-
 def test_every_table_and_analysis_can_be_made(corpus, tiny_bart, tmp_path, monkeypatch):
     monkeypatch.setattr("monitor.generator.decoding.MAX_OUTPUT_TOKENS", 4)
     flags = ["--data", corpus, "--runs", tmp_path, "--base", tiny_bart, "--minutes", 0.001]
@@ -212,14 +204,13 @@ def test_an_adapter_is_averaged_with_one_trained_further_from_it(corpus, tiny_ba
     first, second, mean = tmp_path / "first" / "best", tmp_path / "second" / "best", tmp_path / "mean"
     flags = ["--data", corpus, "--base", tiny_bart, "--max-steps", 2]
     command("train", "bart", *flags, "--output", first.parent)
-    command("train", "bart", *flags, "--output", second.parent, "--start-from", first, "--verifier")
+    command("train", "bart", *flags, "--output", second.parent, "--start-from", first)
     command("train", "average", first, second, "--output", mean)
     a, b, found = (numpy_weights(folder / "adapter_model.safetensors") for folder in (first, second, mean))
     name = next(name for name in a if "lora_B" in name)
     assert abs(a[name] - b[name]).max() > 1e-5
     assert found[name] == pytest.approx((a[name] + b[name]) / 2, abs=1e-6)
-    written = BartGenerator(load_bart(mean, tmp_path, "cpu", 1), 1).write([Brief(HEADLINE, body(), body("Six"))])
-    assert [candidate.doubt for candidate in written[0]] == [None]
+    assert load_bart(mean, tmp_path, "cpu", 1).manifest.representation == "lead-changes-2"
     for earlier, later, cause in ((second, first, "separate runs"), (first, second, "exists"), (first, tiny_bart, "only adapters")):  # fmt: skip
         with pytest.raises(InputError, match=cause):
             average_adapters(earlier, later, mean)

@@ -13,13 +13,13 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from monitor.detector.decide import Detector
 from monitor.errors import InputError
 from monitor.intake.formats.common import as_html
 from monitor.text.diff import Change, edit_sequence
 from monitor.text.sentences import Sentence
 from training.corpus.pairing import pairs_of
 from training.corpus.sources import History
+from training.corpus.update_filter import UpdateFilter
 from training.pairs import Pair
 from training.tables import Table
 
@@ -65,7 +65,7 @@ class Statistics:
         )
 
 
-def build_corpus(histories: Iterable[History], detector: Detector, output: Path, name: str) -> Statistics:
+def build_corpus(histories: Iterable[History], update_filter: UpdateFilter, output: Path, name: str) -> Statistics:
     """Each pair is written as an article of two versions, so that whatever reads revisions reads a corpus."""
     statistics = Statistics()
     output.mkdir(parents=True, exist_ok=True)
@@ -73,7 +73,7 @@ def build_corpus(histories: Iterable[History], detector: Detector, output: Path,
     with ExitStack() as stack:
         files = {s: stack.enter_context(gzip.open(_partial(p), "wt", 4, encoding="utf-8")) for s, p in paths.items()}
         for number, (split, article, pair) in enumerate(_split_pairs(histories, statistics.dropped)):
-            passed = detector.score(pair.old_headline, pair.old_body, pair.new_body, pair.source) >= detector.threshold
+            passed = update_filter.passes(pair)
             statistics.add(split, pair, passed)
             files[split].writelines(pair_lines(f"{article}#{number}", pair, passed=passed))
     for path in paths.values():

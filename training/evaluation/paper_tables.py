@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from monitor.assemble import build_detector
 from monitor.detector.classifier import Classifier
-from monitor.detector.decide import Detector
 from monitor.generator.representations import Representation
 from monitor.settings import Settings
 from monitor.text.diff import Change, diff_tokens
 from monitor.text.sentences import Sentence, split_sentences
 from monitor.text.treebank import treebank_tokens
 from training.classifier import train_classifier
+from training.corpus.update_filter import UpdateFilter
 from training.evaluation import metrics
 from training.evaluation.runs import Row, Runs
 from training.examples import Selection, select
@@ -120,7 +119,7 @@ def paper_classifier(runs: Runs) -> Classifier:
 
 
 def classifier_table(runs: Runs) -> Table:
-    pairs, paper, shipped = runs.test, paper_classifier(runs), build_detector(Settings())
+    pairs, paper, shipped = runs.test, paper_classifier(runs), UpdateFilter.of(Settings())
     updated, changes = [pair.updated for pair in pairs], [Change(pair.old_body, pair.new_body) for pair in pairs]
     share = float(np.mean([pair.updated for pair in read_split(runs.data, "train")]))
     draws = [metrics.classification([rng.random() < share for _ in pairs], updated) for rng in map(Random, range(3))]
@@ -130,7 +129,7 @@ def classifier_table(runs: Runs) -> Table:
             paper.score(Sentence(pair.old_headline), change, pair.source) >= paper.threshold
             for pair, change in zip(pairs, changes, strict=True)
         ],
-        "The shipped detector": [_is_stale(shipped, pair) for pair in pairs],
+        "The shipped filter": [shipped.passes(pair) for pair in pairs],
     }
     rows = [
         ["Majority label", *metrics.classification([share > 0.5] * len(pairs), updated)],
@@ -139,10 +138,6 @@ def classifier_table(runs: Runs) -> Table:
     ]
     notes = [f"{len(pairs):,} pairs, of which {sum(updated):,} are positive."]
     return Table("Is the headline stale? (table A.3)", ["", *_CLASSIFICATION], rows, notes)
-
-
-def _is_stale(detector: Detector, pair: Pair) -> bool:
-    return detector.score(pair.old_headline, pair.old_body, pair.new_body, pair.source) >= detector.threshold
 
 
 def _lead(sentences: Sequence[Sentence], count: int) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,13 +24,13 @@ from training.tables import Table
 
 
 def detection_table(pairs: Sequence[Pair], settings: Settings) -> Table:
-    detector = replace(build_detector(settings), threshold=0)
+    detector = _flagging_everything(settings)
     scores = np.array([decision.score or 0 for decision in _decisions(pairs, detector, Proposer([]))])
     updated, grounded = np.array([(pair.updated, pair.updated and pair.grounded) for pair in pairs]).T
     leads = ([split_sentences(body)[0].key for body in (pair.old_body, pair.new_body)] for pair in pairs)
     flags = {"The first sentence changed": np.array([old != new for old, new in leads])}
     flags |= {
-        f"{name} ({threshold})": scores >= threshold for name, threshold in detector.classifier.thresholds.items()
+        f"{name} ({threshold})": scores >= threshold for name, threshold in detector.judge.assessor.thresholds.items()
     }
     rows = []
     for name, flagged in flags.items():
@@ -46,7 +45,7 @@ def detection_table(pairs: Sequence[Pair], settings: Settings) -> Table:
 
 def writing_table(pairs: Sequence[Pair], settings: Settings, generators: Sequence[str]) -> Table:
     """On every updated pair, flagged or not. Where nothing is proposed, the old headline is scored."""
-    pairs, detector, rows = [pair for pair in pairs if pair.updated], replace(build_detector(settings), threshold=0), []
+    pairs, detector, rows = [pair for pair in pairs if pair.updated], _flagging_everything(settings), []
     for name in generators:
         decisions = _decisions(pairs, detector, build_proposer(settings.model_copy(update={"generator": name})))
         texts = [
@@ -64,6 +63,10 @@ def writing_table(pairs: Sequence[Pair], settings: Settings, generators: Sequenc
         columns = (*(scores[:, metrics.NAMES.index(metric)] for metric in ("SARI", "ROUGE-L")), new_words or [0])
         rows.append([name, *(_with_interval(c) for c in columns)])
     return Table("Writing", ["--generator", "SARI", "ROUGE-L", "New words"], rows)
+
+
+def _flagging_everything(settings: Settings) -> Detector:
+    return build_detector(settings.model_copy(update={"threshold": 0, "check_new_headlines": False}))
 
 
 def _with_interval(values: Any) -> str:

@@ -1,24 +1,18 @@
-"""Corrupted headlines, and the verifier that learns from them. The stories are made up."""
+"""Spoiled headlines and labelled candidates, from which the reader learns to check. The story is made up."""
 
 import re
-from dataclasses import replace
 from random import Random
 from unittest.mock import ANY
 
 import pytest
 
-from export.checkpoint import Checkpoint
 from monitor.errors import InputError
-from monitor.generator.bart import load_bart
-from monitor.generator.representations import InputFormat
 from tests.research.test_training import command
 from training.corruptions import Corrupter, Variant
-from training.examples import Example, with_variants
-from training.pairs import Pair, read_split
+from training.pairs import Pair
 from training.roles import word_pairs
 from training.verdicts import read_verdicts, verdict_line
 
-READS = InputFormat("lead-changes-2")
 LEAD = (
     "Orlby has sued Ternby over a ferry contract after two boats sank near Skarra, "
     "and 40 workers could lose their jobs, the union said."
@@ -72,47 +66,6 @@ def test_a_headline_with_nothing_to_corrupt_has_no_variant(text):
     assert Corrupter(text, text, text, text).variant(Random(0)) is None
 
 
-def test_the_papers_inputs_have_no_verifier():
-    with pytest.raises(InputError, match="lead-changes"):
-        with_variants([], InputFormat("h1+b2"), 0)
-
-
-@pytest.mark.parametrize(("false_from", "token"), [(0, "by"), (1, "Ġsinks"), (2, "</s>")])
-def test_a_variant_is_false_from_the_last_token_of_its_wrong_word(tiny_bart, false_from, token):
-    from transformers import AutoTokenizer
-
-    from training.encoding import encode
-
-    tokenizer = AutoTokenizer.from_pretrained(tiny_bart)
-    (encoded,) = encode([Example(" a", " b", variants=(Variant(" Ternby sinks", false_from),))], tokenizer, 8)
-    (judged,) = encoded.variants
-    assert tokenizer.convert_ids_to_tokens(judged.tokens[judged.false_from]) == token
-
-
-def test_a_verifier_is_learned_exported_and_trained_further(tiny_bart, tmp_path):
-    from training.bart import Recipe, train_bart
-
-    true, false = " the ship sails", " the ship never sinks"
-    examples = [Example(" a ship", true, variants=(Variant(false, 2),))] * 4
-    recipe = Recipe(str(tiny_bart), None, READS, batch_size=4, epochs=200, learning_rate=0.003, verifier=True)
-
-    def doubts(name, recipe):
-        train_bart(recipe, examples, examples, tmp_path / name)
-        model = load_bart(tmp_path / name / "best", tmp_path, "cpu", 1, "float32")
-        source = model.encode([model.tokenizer.encode(text).ids for text in ("another, longer story", " a ship")])
-        return model.doubts(source, 1, [model.tokenizer.encode(text).ids[1:-1] for text in (true, false)])
-
-    first = doubts("first", recipe)
-    assert first[0] < -2 < 2 < first[1]
-    further = replace(recipe, start_from=str(tmp_path / "first" / "best"), epochs=1, learning_rate=0)
-    assert doubts("further", further) == pytest.approx(first, abs=0.01)
-    assert doubts("without", replace(further, verifier=False)) == [None, None]
-    with pytest.raises(InputError, match="another rank"):
-        doubts("wider", replace(further, rank=32))
-    with pytest.raises(InputError, match="not an adapter"):
-        doubts("whole", replace(further, start_from=str(tiny_bart)))
-
-
 PAIR = Pair("gazette", OLD, "Orlby has warned Ternby.", HEADLINE, LEAD)
 
 
@@ -121,9 +74,11 @@ def test_a_file_of_verdicts_has_none_of_the_story_and_reads_back_whole(tmp_path)
     lines = verdict_line(PAIR, true, is_true=True) + verdict_line(PAIR, false, is_true=False)
     assert re.findall(r"[A-Za-z]+", re.sub(r"(?m)^\w+\t\w+", "", lines)) == ["Sues", "s", "sink"]
     (tmp_path / "verdicts.tsv").write_text(lines + "\n")
-    (example,) = read_verdicts(tmp_path / "verdicts.tsv", [PAIR], READS)
-    assert example.variants == (Variant(f" {true}", None), Variant(" Skarra's 40 boats sink", 4))
-    assert (example.target, OLD in example.prompt) == ("", True)
+    found = read_verdicts(tmp_path / "verdicts.tsv", [PAIR])
+    assert [(pair.headline, pair.label, pair.replaces) for pair in found] == [
+        (true, "fits", OLD),
+        (false, "wrong", OLD),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -138,13 +93,12 @@ def test_a_file_of_verdicts_has_none_of_the_story_and_reads_back_whole(tmp_path)
 def test_a_bad_file_of_verdicts_names_its_fault(tmp_path, spoil, cause):
     (tmp_path / "verdicts.tsv").write_text(spoil(verdict_line(PAIR, HEADLINE, is_true=True)))
     with pytest.raises(InputError, match=cause):
-        read_verdicts(tmp_path / "verdicts.tsv", [PAIR], READS)
+        read_verdicts(tmp_path / "verdicts.tsv", [PAIR])
 
 
-def test_the_command_learns_verdicts_even_in_a_batch_with_nothing_to_write(corpus, tiny_bart, tmp_path):
-    pair = read_split(corpus, "train")[0]
-    (tmp_path / "verdicts.tsv").write_text(verdict_line(pair, pair.old_headline, is_true=False))
-    flags = ["--verdicts", tmp_path / "verdicts.tsv", "--batch-size", 1, "--output", tmp_path]
-    assert "5 training" in command("train", "bart", "--data", corpus, "--base", tiny_bart, *flags)
-    layer = Checkpoint.at(str(tmp_path / "best")).verifier()
-    assert 0 < abs(layer["weight"]).max() < 1
+def test_the_verifiers_flags_are_accepted_and_say_what_replaced_them(corpus, tiny_bart, tmp_path):
+    flags = ["--verifier", "--verdicts", tmp_path / "verdicts.tsv", "--max-steps", 1, "--output", tmp_path]
+    assert "train reader --verdicts" in command("train", "bart", "--data", corpus, "--base", tiny_bart, *flags)
+    assert "train ranking" in command("train", "forecast", "--data", corpus)
+    (tmp_path / "best" / "verifier.safetensors").write_bytes(b"as an earlier release left it")
+    assert "Verified" in command("export", tmp_path / "best", "--output", tmp_path / "model")

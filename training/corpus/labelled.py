@@ -1,0 +1,89 @@
+"""Revisions with an answer to the editor's question: is the headline `wrong`, `behind`, or does it fit?"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from monitor.errors import InputError
+from monitor.text.normalise import normalise_body, normalise_headline
+from monitor.text.passages import Excerpt, find_excerpt
+from monitor.text.sentences import Sentence
+from training.files import read_lines
+
+Label = Literal["fits", "behind", "wrong"]
+
+
+class LabelledPair(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    headline: str
+    old_body: str | None = None
+    """None for a story that is judged as it stands."""
+    new_body: str
+    label: Label
+    stale_words: tuple[str, ...] = ()
+    mended: str | None = None
+    source: str | None = None
+    replaces: str | None = None
+    """The current headline, where `headline` is a candidate for its place."""
+    may_be_behind: bool = False
+    """For `fits`, where all that is known is that the headline says nothing false."""
+
+    @field_validator("label", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("stale_words", mode="before")
+    @classmethod
+    def _none_is_empty(cls, value: object) -> object:
+        return value or ()
+
+    @property
+    def needs_alert(self) -> bool:
+        return self.label != "fits"
+
+    def replace(self, **fields: object) -> LabelledPair:
+        return self.model_copy(update=fields)
+
+    def proposing(self, candidate: str, label: Label, stale_words: tuple[str, ...] = ()) -> LabelledPair:
+        return self.replace(
+            headline=candidate, replaces=self.headline, label=label, stale_words=stale_words, mended=None
+        )
+
+    def excerpt(self) -> Excerpt:
+        excerpt = find_excerpt(Sentence(self.replaces or self.headline), self.new_body, self.old_body)
+        return excerpt.proposing(self.headline) if self.replaces else excerpt
+
+
+def labelled_files(data: Path, split: str, *, required: bool = True) -> list[Path]:
+    if (files := sorted((data / "labelled").glob(f"*-{split}.jsonl*"))) or not required:
+        return files
+    raise InputError(f"{data / 'labelled'} has no file named NAME-{split}.jsonl or NAME-{split}.jsonl.gz; set --data")
+
+
+def read_labelled(path: Path) -> list[LabelledPair]:
+    """With the texts normalised as the intake does it."""
+    pairs = []
+    for number, line in enumerate(read_lines(path), start=1):
+        try:
+            if line.strip():
+                pairs.append(_normalised(LabelledPair.model_validate_json(line)))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(": ".join([f"{path}, line {number}", *map(str, problem["loc"]), problem["msg"]])) from None
+    if not pairs:
+        raise InputError(f"{path} has no labelled pairs")
+    return [pair for pair in pairs if pair.headline and pair.new_body]
+
+
+def _normalised(pair: LabelledPair) -> LabelledPair:
+    return pair.replace(
+        headline=normalise_headline(pair.headline),
+        old_body=normalise_body(pair.old_body or "") or None,
+        new_body=normalise_body(pair.new_body),
+        mended=pair.mended and normalise_headline(pair.mended),
+    )

@@ -1,0 +1,13 @@
+"""Choose where torch trains."""
+
+from __future__ import annotations
+
+import torch
+
+from monitor.errors import ModelError
+
+
+def torch_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise ModelError("--device cuda was asked for, but torch sees no CUDA device; use --device cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

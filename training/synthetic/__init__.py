@@ -1,0 +1,1 @@
+"""Make labelled examples of the kinds that real revisions have too few of."""
