@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import cast
@@ -26,7 +25,6 @@ SHORTLIST = 4096
 """BART's tokens are numbered by how common they are."""
 
 _CHARACTERS_PER_TOKEN = 20
-_NEW_LEAD_WORDS = 5
 _WORD = re.compile(r"[^\W\d_]{2,30}")
 
 
@@ -65,12 +63,8 @@ def input_format(model: OnnxBart) -> InputFormat:
 
 
 class BartGenerator:
-    def __init__(self, model: OnnxBart, beams: int, *, by_mean: bool = False, afresh: bool = False) -> None:
-        """`by_mean` puts hypotheses in order of their mean log-probability, as the paper's decoder does.
-
-        Beams stay close to the old headline. With `afresh`, a story with a new lead also gets one written without it.
-        """
-        self._afresh = afresh
+    def __init__(self, model: OnnxBart, beams: int, *, by_mean: bool = False) -> None:
+        """`by_mean` puts hypotheses in order of their mean log-probability, as the paper's decoder does."""
         self.model, self._beams, self._by_mean, self._input = model, beams, by_mean, input_format(model)
         self._spellings = lru_cache(20_000)(self._spell)
 
@@ -78,12 +72,12 @@ class BartGenerator:
         english = [brief for brief in briefs if is_english(brief.change.new)]
         if not english:
             return [[] for _ in briefs]
-        source, found = self._search(english, self._beams)
-        written = {brief: self._candidates(brief, found[row], source, row) for row, brief in enumerate(english)}
+        found = zip(english, self._search(english), strict=True)
+        written = {brief: [self._candidate(hypothesis, brief) for hypothesis in group] for brief, group in found}
         return [written.get(brief, []) for brief in briefs]
 
     def prompt(self, brief: Brief) -> list[int]:
-        text = self._input.prompt(brief.headline.text, brief.change, [swap.new_sentence for swap in brief.swaps])
+        text = self._input.prompt(brief.headline.text, brief.change, brief.focus, brief.stale_words)
         ids = self.model.tokenizer.encode(text[: _CHARACTERS_PER_TOKEN * self._input.max_tokens]).ids
         return [*ids[:-1][: self._input.max_tokens - 1], ids[-1]]
 
@@ -101,37 +95,19 @@ class BartGenerator:
         text = " ".join(["", *forms, *capitals]) + "\n".join(["", word, *capitals])
         return list(self.model.tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def _search(self, briefs: Sequence[Brief], beams: int) -> tuple[Source, list[list[Hypothesis]]]:
+    def _search(self, briefs: Sequence[Brief]) -> list[list[Hypothesis]]:
         tokenizer, prompts = self.model.tokenizer, [self.prompt(brief) for brief in briefs]
         source = self.encode(prompts)
-        if beams == 1:
+        if self._beams == 1:
             found = [[hypothesis] for hypothesis in greedy(self.model, source, [prompt[1:] for prompt in prompts])]
         else:
             headlines = [tokenizer.encode(self._input.answer(brief.headline.text)).ids for brief in briefs]
-            found = beam_search(self.model, source, beams, headlines)
+            found = beam_search(self.model, source, self._beams, headlines)
         if self._by_mean:
             found = [sorted(group, key=lambda h: -h.log_prob / (len(h.tokens) + 1)) for group in found]
-        return source, found
-
-    def _candidates(self, brief: Brief, edits: Sequence[Hypothesis], source: Source, row: int) -> list[Candidate]:
-        hypotheses = list(edits)
-        # One at a time, since greedy decoding can depend on what shares its batch.
-        if self._afresh and _has_moved_on(brief):
-            hypotheses += self._search([Brief("", "", brief.change.new_body)], beams=1)[1][0]
-        doubts = self.model.doubts(source, row, [hypothesis.tokens for hypothesis in hypotheses])
-        return [
-            replace(self._candidate(hypothesis, brief), afresh=index >= len(edits), doubt=doubt)
-            for index, (hypothesis, doubt) in enumerate(zip(hypotheses, doubts, strict=True))
-        ]
+        return found
 
     def _candidate(self, hypothesis: Hypothesis, brief: Brief) -> Candidate:
         written = self.model.tokenizer.decode(list(hypothesis.tokens))
         text = self._input.headline(written, brief.headline.text, brief.change.new_body)
         return Candidate(text, "bart", hypothesis.log_prob)
-
-
-def _has_moved_on(brief: Brief) -> bool:
-    """Whether the first sentence tells much that the old one did not."""
-    if not (brief.headline.text and brief.change.old and brief.change.new):
-        return False
-    return len(brief.change.new[0].terms - brief.change.old[0].terms) >= _NEW_LEAD_WORDS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from functools import cached_property, partial
 
 from monitor.generator.brief import Brief
@@ -10,11 +11,15 @@ from monitor.generator.qualifiers import lost_qualifier
 from monitor.text.facts import date_value, is_casualty_unit, is_common_word, negated_words, same_casualty_word, unit_of
 from monitor.text.lexicon import lemmas
 from monitor.text.numbers import find_numbers
+from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence
 from monitor.text.words import fold, is_negation, stem
 
 # Headlines join their clauses with these, whether or not the story does.
 _CONNECTIVES = frozenset("amid during following despite against while up out off near set will new latest".split())
+_DANGLING = frozenset(
+    ", ; : - & ( 's a an the and or but as of to with after amid from by at for its his her their".split()
+)
 _DOLLARS = re.compile(r"\b[A-Z]{1,2}\$\d+(?:[.,]\d+)*")
 _QUOTED = re.compile(r"""(?<!\w)['"](\w.*?)[.,!?]?['"](?!\w)""")
 _OPENING_QUOTE = re.compile(r"""(?:^|\s)['"]\w""")
@@ -22,8 +27,9 @@ _OPENING = 4
 
 
 class Guard:
-    def __init__(self, brief: Brief, max_length: int) -> None:
-        self._brief, self._headline = brief, brief.headline
+    def __init__(self, brief: Brief, max_length: int, *, before_reader: bool = False) -> None:
+        """`before_reader` lets through what words alone cannot tell from a fault: a synonym, a toll put another way."""
+        self._brief, self._headline, self._before_reader = brief, brief.headline, before_reader
         self._max_length = max(max_length, len(brief.headline.text))
 
     def refusal(self, text: str) -> str | None:
@@ -31,9 +37,14 @@ class Guard:
         candidate = Sentence(text)
         if _words(candidate) == _words(self._headline):
             return "copy"
-        if len(text) > self._max_length or (len(text.split()) < 3 and len(text) < len(self._headline.text) / 2):
+        if (
+            not candidate.tokens
+            or len(text) > self._max_length
+            or (len(text.split()) < 3 and len(text) < len(self._headline.text) / 2)
+        ):
             return "length"
         checks = (
+            self._garbled,
             self._replaced_value,
             self._number,
             self._word,
@@ -45,11 +56,19 @@ class Guard:
         )
         return next(filter(None, (check(candidate) for check in checks)), None)
 
+    def _garbled(self, candidate: Sentence) -> str | None:
+        """It stops in mid-phrase, or says a word more often than the headline did."""
+        is_cut = candidate.tokens[-1:] != self._headline.tokens[-1:] and candidate.tokens[-1] in _DANGLING
+        before, after = (Counter(filter(str.isalpha, map(stem, s.values))) for s in (self._headline, candidate))
+        return "garbled" if is_cut or any(count > max(1, before[word]) for word, count in after.items()) else None
+
     def _replaced_value(self, candidate: Sentence) -> str | None:
         for swap in self._brief.swaps:
             if swap.kind == "negation":
                 verb = stem(self._headline.tokens[swap.claim[0]])
                 kept = verb in candidate.stems and _is_negative(candidate) == _is_negative(self._headline)
+            elif swap.kind == "quantity":
+                kept = any(quantity.key == swap.old_value for quantity in find_quantities(candidate))
             else:
                 kept = _values(candidate).count(swap.old_value) >= _values(self._headline).count(swap.old_value)
             if kept:
@@ -62,7 +81,8 @@ class Guard:
             if not units:
                 return "number"
             # The story's 3 injured are not its 3 dead, nor are its dollars pounds.
-            if (is_casualty_unit(unit) or unit in tuple("£$€¥₹%")) and unit not in units:
+            is_unknown_toll = is_casualty_unit(unit) and not any(map(_is_strict_unit, units))
+            if _is_strict_unit(unit) and unit not in units and not (is_unknown_toll and self._before_reader):
                 return "moved_number"
         return None
 
@@ -75,6 +95,7 @@ class Guard:
     def _word(self, candidate: Sentence) -> str | None:
         """In title case any word may be a name, so every new word needs a source."""
         known = self._brief.change.new_stems | self._headline.stems
+        spare = int(self._before_reader)
         numbers = {index for number in find_numbers(candidate.tokens) for index in range(number.start, number.end)}
         for index, token in enumerate(candidate.tokens):
             word = stem(token)
@@ -86,8 +107,8 @@ class Guard:
             elif not same_casualty_word(word, known) and not any(
                 stem(x) in known for xs in lemmas(token).values() for x in xs
             ):
-                return "word"
-        return None
+                spare -= 1
+        return "word" if spare < 0 else None
 
     def _negation(self, candidate: Sentence) -> str | None:
         if _is_negative(candidate) == _is_negative(self._headline) or any(
@@ -128,8 +149,12 @@ class Guard:
         return "moved_number" if is_moved and _DOLLARS.search(self._brief.change.new_body) else None
 
 
+def _is_strict_unit(unit: str) -> bool:
+    return is_casualty_unit(unit) or unit in tuple("£$€¥₹%")
+
+
 def _words(sentence: Sentence) -> list[str]:
-    return [token for token in sentence.tokens if token[-1].isalnum()]
+    return [token for token in sentence.tokens if token[-1].isalnum()] + [q.key for q in find_quantities(sentence)]
 
 
 def _quantities(sentence: Sentence) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The `lead-changes` inputs, one of which the shipped model reads. Training and serving both build them here."""
+"""Our inputs for BART, of which the shipped model reads `stale-words`. Training and serving both build them here."""
 
 from __future__ import annotations
 
@@ -14,13 +14,21 @@ SHORT_LEAD, LONG_LEAD = 38, 54
 """No further sentence is shown once the lead has this many words."""
 
 
-def build_prompt(headline: str, change: Change, focus: Sequence[int] = (), enough: int = SHORT_LEAD) -> str:
+def build_prompt(
+    headline: str,
+    change: Change,
+    focus: Sequence[int] = (),
+    enough: int = SHORT_LEAD,
+    stale_words: Sequence[str] | None = None,
+) -> str:
     """`headline </s> words of it that the lead lost </s> the new lead, with [new words] in brackets`.
 
-    `focus` names sentences of the new body that replace a fact of the headline; one below the lead is added.
+    `stale_words` take the place of the lost ones. `focus` names the sentences of the new body that have the news; one
+    below the lead is added.
     """
     shown = dict(_lead(change.new, enough))
-    deep = [index for index in focus if index not in shown][:1]
+    whole = {index for index, text in shown.items() if stale_words is None or text == change.new[index].text}
+    deep = [index for index in focus if index not in whole][:1]
     shown |= {index: " ".join(change.new[index].text.split()[:_LEAD_WORDS]) for index in deep}
     earlier = {rewrite.new: rewrite.old for rewrite in change.rewrites if rewrite.new is not None}
     old_lead = text_stems(" ".join(text for _, text in _lead(change.old, enough)))
@@ -41,6 +49,7 @@ def build_prompt(headline: str, change: Change, focus: Sequence[int] = (), enoug
 
     title = Sentence(plain_punctuation(headline))
     gone = [word for word, token in zip(title.words, title.tokens, strict=True) if stem(token) in lost - kept]
+    gone = gone if stale_words is None else [plain_punctuation(" ; ".join(stale_words))] * bool(stale_words)
     return "</s>".join(part.replace("<", "‹") for part in (title.text, " ".join(["", *gone]), " ".join(["", *marked])))
 
 

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from monitor import metrics
+from monitor.detector.reader import Reader
 from monitor.generator.brief import Brief, Candidate, Generator
 from monitor.generator.guard import Guard
 from monitor.generator.house_style import in_house_style
-from monitor.generator.rank import rank, similarity
-from monitor.generator.seams import Seams
+from monitor.generator.rank import Ranking, similarity
 from monitor.generator.word_forms import mend_words
 from monitor.logs import log, where
 from monitor.messages import Job, Proposal
+from monitor.text.language import is_english
 from monitor.text.sentences import Sentence
 
-_ALTERNATIVES = 3
+_ALTERNATIVES, _MOST_CHECKED = 3, 5
 _SMALL_EDIT = 0.5
 
 
@@ -29,6 +30,9 @@ class Proposer:
     device: str | None = None
     patience: float = 0
     """The seconds for which a runtime lets a batch fill."""
+    reader: Reader | None = None
+    ranking: Ranking | None = None
+    """It was fitted to BART's candidates. Without it they stay in their generators' order."""
 
     def propose(self, jobs: Sequence[Job]) -> list[Proposal]:
         """One proposal for each job, in their order. A closing message passes through as it is."""
@@ -56,32 +60,67 @@ class Proposer:
             return replace(self, generators=others)._isolating(jobs) if others else [jobs[0].proposal]
 
     def _write(self, jobs: Sequence[Job]) -> list[Proposal]:
-        briefs = [Brief(job.proposal.current_headline, job.old_body, job.new_body) for job in jobs]
-        written = [generator.write(briefs) for generator in self.generators]
+        briefs = [_brief(job) for job in jobs]
         return [
-            self._choose(job.proposal, brief, [candidate for candidates in found for candidate in candidates])
-            for job, brief, *found in zip(jobs, briefs, *written, strict=True)
+            self._choose(job.proposal, brief, candidates)
+            for job, brief, candidates in zip(jobs, briefs, self.candidates(briefs), strict=True)
         ]
 
+    def candidates(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
+        """For each, those that pass the guard, with the reader's verdict on the most promising."""
+        found = [self._checked(b, written) for b, written in zip(briefs, self._written(briefs), strict=True)]
+        retries = {}
+        for index, checked in enumerate(found):
+            if briefs[index].headline.text and checked and not any(map(is_accepted, checked)):
+                best = checked[0]
+                if best.log_prob is not None and best.reading and best.reading.wrong > best.reading.behind:
+                    retries[index] = best, briefs[index].again(best.text, best.reading.stale_words)
+        written = self._written([brief for _, brief in retries.values()]) if retries else []
+        for (index, (first, _)), more in zip(retries.items(), written, strict=True):
+            chained = [replace(c, log_prob=c.log_prob + (first.log_prob or 0)) for c in more if c.log_prob is not None]
+            known = {candidate.text for candidate in found[index]}
+            found[index] += [c for c in self._checked(briefs[index], chained) if c.text not in known]
+        return found
+
+    def _written(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
+        written = [generator.write(briefs) for generator in self.generators]
+        return [[candidate for found in written for candidate in found[index]] for index in range(len(briefs))]
+
+    def _checked(self, brief: Brief, written: Sequence[Candidate]) -> list[Candidate]:
+        reader = self.reader if is_english(brief.change.new) else None
+        safe = self.screen(brief, written, before_reader=bool(reader))
+        if not reader:
+            return safe
+        promising = (
+            self.ranking.in_order(brief, safe)
+            if self.ranking and _is_barts(written)
+            else sorted(safe, key=lambda c: not c.exact)
+        )[:_MOST_CHECKED]
+        return [replace(c, reading=reader.read(brief.excerpt.proposing(c.text))) for c in promising]
+
     def _choose(self, proposal: Proposal, brief: Brief, candidates: list[Candidate]) -> Proposal:
-        ranked = rank(brief, self.screen(brief, candidates), candidates)
-        if not ranked:
+        accepted = list(filter(is_accepted, candidates))
+        metrics.GUARD_REFUSALS.labels("reader").inc(len(candidates) - len(accepted))
+        ranked = self.ranking.publishable(brief, accepted) if self.ranking and _is_barts(candidates) else accepted
+        distinct: dict[frozenset[str], Candidate] = {}
+        for candidate in ranked:
+            distinct.setdefault(Sentence(candidate.text).terms, candidate)
+        if not distinct:
             return proposal
-        best, text = ranked[0], Sentence(ranked[0].text)
-        is_small = similarity(brief.headline, text) >= _SMALL_EDIT and (best.exact or Seams(brief).doubt(text) < 1)
+        best, *others = distinct.values()
         return proposal.model_copy(
             update={
                 "proposed_headline": best.text,
-                "alternatives": tuple(candidate.text for candidate in ranked[1 : 1 + _ALTERNATIVES]),
-                "edit": "small" if is_small else "rewrite",
+                "alternatives": tuple(candidate.text for candidate in others[:_ALTERNATIVES]),
+                "edit": "small" if similarity(brief.headline, Sentence(best.text)) >= _SMALL_EDIT else "rewrite",
                 "generator": best.generator,
                 "model": self.model if best.generator == "bart" else None,
             }
         )
 
-    def screen(self, brief: Brief, candidates: Sequence[Candidate]) -> list[Candidate]:
+    def screen(self, brief: Brief, candidates: Sequence[Candidate], *, before_reader: bool = False) -> list[Candidate]:
         """The safe candidates in house style, once each. A text is credited to the first generator that wrote it."""
-        guard, safe = Guard(brief, self.max_length), dict[str, Candidate]()
+        guard, safe = Guard(brief, self.max_length, before_reader=before_reader), dict[str, Candidate]()
         for candidate in candidates:
             text = mend_words(candidate.text, brief) if candidate.generator == "bart" else candidate.text
             text = in_house_style(text, brief.headline.text)
@@ -93,3 +132,19 @@ class Proposer:
             else:
                 safe[key] = replace(candidate, text=text)
         return list(safe.values())
+
+
+def is_accepted(candidate: Candidate) -> bool:
+    """Whether the reader, if there is one, finds that it fits."""
+    reading = candidate.reading
+    return reading is None or reading.fits >= max(reading.behind, reading.wrong)
+
+
+def _is_barts(candidates: Sequence[Candidate]) -> bool:
+    return any(candidate.log_prob is not None for candidate in candidates)
+
+
+def _brief(job: Job) -> Brief:
+    proposal = job.proposal
+    evidence = proposal.evidence[0].new if proposal.evidence else ""
+    return Brief(proposal.current_headline, job.old_body, job.new_body, proposal.stale_words, evidence)

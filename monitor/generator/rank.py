@@ -1,131 +1,106 @@
-"""Put the candidates that passed the guard in order, and drop those that are no better than proposing nothing.
-
-A candidate's merit is how much closer it should come to an editor's headline than the old one does, less a price
-for the risk that it is false. The weights were chosen on validation pairs, for SARI, ROUGE-L and new words together.
-"""
+"""How likely each candidate is to be fit to publish: a logistic regression over named features."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
+from pydantic import BaseModel, ConfigDict, ValidationError
 from rapidfuzz.distance import Indel
 
+from monitor.errors import ModelError
 from monitor.generator.brief import Brief, Candidate
-from monitor.generator.forecast import load_forecast
-from monitor.generator.risk import Risk
+from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence, terms_of
 
-_WEIGHTS = {
-    "changes": 0.34,
-    "only_restyles": -0.1,
-    "likelihood": 0.02,
-    "afresh": 0.19,
-    "consensus": 0.5,
-    "adds_news": 0.02,
-    "adds_other": -0.04,
-    "cuts_lost": 0.07,
-    "cuts_standing": 0.04,
-    "distance": -0.19,
-    "distance_if_lost": 0.85,
-    "distance_if_told": -0.17,
-    "added_f1": 2.2,
-    "kept_f1": 0.2,
-    "cut_f1": 0.55,
-    "words_f1": 2.0,
-    "risk": -1.2,
-}
-_ARTICLE_WEIGHTS = _WEIGHTS | {"afresh": 0.35, "added_f1": 4.0, "only_restyles": -0.4}
-"""A whole article's lead is its news, which a feed's summary often is not, so there it pays to be bolder."""
-_ARTICLE_SENTENCES = 8
-_SURE = -2.0
-"""An edit this likely that brings in news is the small one that was wanted, and nothing bolder displaces it."""
-_MOST_RISK = 0.3
-"""A riskier candidate is not shown, unless it is an exact substitution."""
+FORMAT = 1
+
 _UNLIKELY = -12.0
-"""The log-probability, as an edit, of a candidate that BART did not write as one."""
-_UNFORESEEN = 1.5
-"""How many words an editor adds that are not in the opening."""
-_OPENING = 2
+"""The log-probability of a candidate that BART did not write."""
+_OPENING = 3
 
 
-def rank(brief: Brief, safe: Sequence[Candidate], written: Sequence[Candidate]) -> list[Candidate]:
-    """`written` has every candidate, refused or not: what they agree on is probably right."""
-    if all(candidate.log_prob is None for candidate in written):
-        return sorted(safe, key=lambda candidate: not candidate.exact)
-    merits = Merits(brief, written)
-    orders = {candidate: merits.order(candidate) for candidate in safe}
-    if brief.headline.text:
-        safe = [candidate for candidate in safe if orders[candidate] > (False, False, 0)]
-    return sorted(safe, key=orders.__getitem__, reverse=True)
+class Ranking(BaseModel):
+    """Fitted by `train ranking`. Each set of weights has its `bias`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    checked: dict[str, float]
+    """For a candidate that the reader has read."""
+    unchecked: dict[str, float]
+    threshold: float
+    """Below this, no proposal is better."""
+
+    def chance(self, brief: Brief, candidate: Candidate) -> float:
+        weights, values = self.checked if candidate.reading else self.unchecked, features(brief, candidate)
+        return 0.5 + math.tanh(sum(weight * values.get(name, 1) for name, weight in weights.items()) / 2) / 2
+
+    def in_order(self, brief: Brief, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """With no headline there is no edit to judge, so BART's likeliest come first."""
+        if not brief.headline.text:
+            return sorted(candidates, key=lambda candidate: -_untitled_merit(brief, candidate))
+        return sorted(candidates, key=lambda candidate: -self.chance(brief, candidate))
+
+    def publishable(self, brief: Brief, candidates: Sequence[Candidate]) -> list[Candidate]:
+        ordered = self.in_order(brief, candidates)
+        return [c for c in ordered if not brief.headline.text or self.chance(brief, c) >= self.threshold]
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(self.model_dump_json(indent=2) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Ranking:
+        try:
+            ranking = cls.model_validate_json(path.read_bytes())
+        except (OSError, ValidationError) as error:
+            raise ModelError(f"cannot read the ranking {path}; give a file that `train ranking` wrote") from error
+        if ranking.format > FORMAT:
+            raise ModelError(f"{path} has format {ranking.format}, from a newer release; upgrade this one")
+        return ranking
 
 
-class Merits:
-    def __init__(self, brief: Brief, written: Sequence[Candidate]) -> None:
-        self._headline, self._risk = brief.headline, Risk(brief)
-        self._old, self._new = (terms_of(body[:_OPENING]) for body in (brief.change.old, brief.change.new))
-        self._weights = _ARTICLE_WEIGHTS if len(brief.change.new) >= _ARTICLE_SENTENCES else _WEIGHTS
-        self._lead = terms_of(brief.change.new[:1])
-        votes = [(Sentence(c.text), math.exp(_as_edit(c) / 3)) for c in written if c.log_prob is not None and c.text]
-        total = sum(weight for _, weight in votes)
-        self._chances = load_forecast().of(brief)
-        self._as_it_is = self._expected(brief.headline)
-        self._votes = [(text, weight / total) for text, weight in votes]
-
-    def order(self, candidate: Candidate) -> tuple[bool, bool, float]:
-        signs = self.signs(candidate)
-        if not self._headline.text:
-            terms = Sentence(candidate.text).terms
-            strays = len(terms - self._lead) / max(1, len(terms))
-            return False, False, signs["likelihood"] + _UNLIKELY * (signs["risk"] + strays / 2)
-        if signs["risk"] > _MOST_RISK:
-            return candidate.exact, False, 0
-        is_sure = signs["likelihood"] > _SURE and signs["adds_news"] > 0
-        return candidate.exact, is_sure, sum(weight * signs[name] for name, weight in self._weights.items())
-
-    def signs(self, candidate: Candidate) -> dict[str, float]:
-        """All are zero for the old headline."""
-        text, headline, old, new = Sentence(candidate.text), self._headline, self._old, self._new
-        added, cut = text.terms - headline.terms, headline.terms - text.terms
-        distance = 1 - similarity(text, headline)
-        return {
-            "changes": 1,
-            "likelihood": _as_edit(candidate),
-            "afresh": candidate.afresh,
-            "adds_news": len(added & (new - old)),
-            "adds_other": len(added - (new - old)),
-            "cuts_lost": len(cut & (old - new)),
-            "cuts_standing": len(cut & new),
-            "only_restyles": not added and not cut,
-            "consensus": sum(w * (similarity(text, other) - similarity(headline, other)) for other, w in self._votes),
-            "distance": distance,
-            "distance_if_lost": distance * len(headline.terms & (old - new)) / max(1, len(headline.terms)),
-            "distance_if_told": distance * len(headline.terms & new) / max(1, len(headline.terms)),
-            **{name: value - self._as_it_is[name] for name, value in self._expected(text).items()},
-            "risk": self._risk.of(text, afresh=candidate.afresh, doubt=candidate.doubt),
-        }
-
-    def _expected(self, text: Sentence) -> dict[str, float]:
-        """The F1 of its added, kept and cut words, and of all its words, against the forecast of the editor's."""
-        (kept, added), headline = self._chances, self._headline.terms
-        same, new, cut = text.terms & headline, text.terms - headline, headline - text.terms
-        right_kept, right_added = sum(kept.get(w, 0.5) for w in same), sum(added.get(w, 0) for w in new)
-        all_kept, all_added = sum(kept.values()), sum(added.values()) + _UNFORESEEN
-        return {
-            "added_f1": _f1(right_added, len(new), all_added),
-            "kept_f1": _f1(right_kept, len(same), all_kept),
-            "cut_f1": _f1(sum(1 - kept.get(w, 0.5) for w in cut), len(cut), len(kept) - all_kept),
-            "words_f1": _f1(right_kept + right_added, len(text.terms), all_kept + all_added),
-        }
-
-
-def _f1(right: float, found: int, wanted: float) -> float:
-    return 2 * right / (found + wanted) if found else 0
-
-
-def _as_edit(candidate: Candidate) -> float:
-    return _UNLIKELY if candidate.afresh or candidate.log_prob is None else max(_UNLIKELY, candidate.log_prob)
+def features(brief: Brief, candidate: Candidate) -> dict[str, float]:
+    text, headline, change = Sentence(candidate.text), brief.headline, brief.change
+    told = _terms(*change.new[:_OPENING], *(change.new[index] for index in brief.focus))
+    before, stale = _terms(*change.old[:_OPENING]), _terms(*map(Sentence, brief.stale_words))
+    terms, current = _terms(text), _terms(headline)
+    added, cut = terms - current, current - terms
+    values = {
+        "likelihood": _likelihood(candidate),
+        "exact_substitution": candidate.exact,
+        "edit_size": 1 - similarity(text, headline),
+        "stale_words_left": len(stale & terms) / max(1, len(stale)),
+        "stale_run_left": any(f" {Sentence(words).key} " in f" {text.key} " for words in brief.stale_words),
+        "lost_words_left": min(3, len(terms & before - told)),
+        "adds_news": min(3, len(added & told - before)),
+        "adds_nothing": not added,
+        "adds_unsourced": len(added - told - terms_of(change.new)),
+        "cuts_standing": min(3, len(cut & told - stale)),
+        "is_behind": not stale,
+    }
+    if reading := candidate.reading:
+        values |= {"reader_wrong": math.log(reading.wrong + 1e-3), "reader_behind": math.log(reading.behind + 1e-3)}
+    return {name: float(value) for name, value in values.items()}
 
 
 def similarity(a: Sentence, b: Sentence) -> float:
     return Indel.normalized_similarity(a.tokens, b.tokens)
+
+
+def _terms(*sentences: Sentence) -> frozenset[str]:
+    """With a sign or a currency as a term of its own, since that may be all that an edit changes."""
+    quantities = (quantity for sentence in sentences for quantity in find_quantities(sentence))
+    return terms_of(sentences) | {q.key for q in quantities if q.is_negative or q.dimension in ("money", "temperature")}
+
+
+def _likelihood(candidate: Candidate) -> float:
+    return _UNLIKELY if candidate.log_prob is None else max(_UNLIKELY, candidate.log_prob)
+
+
+def _untitled_merit(brief: Brief, candidate: Candidate) -> float:
+    """A headline belongs to the lead, so words from further down count against it."""
+    terms = Sentence(candidate.text).terms
+    return _likelihood(candidate) + _UNLIKELY / 2 * len(terms - terms_of(brief.change.new[:1])) / max(1, len(terms))

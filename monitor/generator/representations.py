@@ -12,8 +12,12 @@ from monitor.text.normalise import plain_punctuation
 from monitor.text.sentences import Sentence
 from monitor.text.treebank import from_treebank, treebank_tokens
 
-Representation = Literal["lead-changes", "lead-changes-2", "h1", "b2", "h1+b2", "h1+b2+b1", "h1+edits", "h1+changes"]
+Representation = Literal[
+    "stale-words", "lead-changes", "lead-changes-2", "h1", "b2", "h1+b2", "h1+b2+b1", "h1+edits", "h1+changes"
+]
 REPRESENTATIONS: tuple[Representation, ...] = get_args(Representation)
+
+_OURS = ("stale-words", "lead-changes", "lead-changes-2")
 
 HEADLINE = "<OLD_HEADLINE>"
 _PARTS = {"h1": HEADLINE, "b2": "<NEW_BODY>", "b1": "<OLD_BODY>", "edits": "<BODY_EDITS>", "changes": "<BODY_EDITS>"}
@@ -32,18 +36,20 @@ class InputFormat:
     @property
     def tags(self) -> tuple[str, ...]:
         """The tokens that this input adds to a model's vocabulary."""
-        return () if self.representation.startswith("lead-changes") else TAGS
+        return () if self.representation in _OURS else TAGS
 
     @property
     def margin(self) -> str:
         """What stands before a headline. After a space, its first word is cut into the same tokens as in the body."""
-        return " " if self.representation == "lead-changes-2" else ""
+        return " " if self.representation in ("lead-changes-2", "stale-words") else ""
 
-    def prompt(self, headline: str, change: Change, focus: Sequence[int] = ()) -> str:
+    def prompt(self, headline: str, change: Change, focus: Sequence[int] = (), stale_words: Sequence[str] = ()) -> str:
         if self.tags:
             return " ".join(f"{tag} {text}" for tag, text in self.segments(headline, change))
         enough = SHORT_LEAD if self.representation == "lead-changes" else LONG_LEAD
-        prompt = build_prompt(headline, change, focus, enough)
+        prompt = build_prompt(
+            headline, change, focus, enough, stale_words if self.representation == "stale-words" else None
+        )
         return self.margin + ("</s>".join(map(self.target, prompt.split("</s>"))) if self.treebank else prompt)
 
     def segments(self, headline: str, change: Change) -> list[tuple[str, str]]:

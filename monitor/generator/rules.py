@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -78,6 +79,8 @@ def _fact_patch(brief: Brief, swap: Swap) -> Patch | None:
         return _negate(headline, swap.claim[0]) if swap.new_value else _affirm(headline, swap.claim[0])
     start, end = headline.offsets[swap.claim[0]][0], headline.offsets[swap.claim[1] - 1][1]
     text = _number(headline, swap, sentence) if swap.kind == "number" else sentence.span(*swap.replacement)
+    if swap.kind == "quantity" and re.fullmatch(r"\w+-[a-z]+", headline.span(*swap.claim)):
+        text = text.removesuffix("s").replace(" ", "-")  # "six-month ban" becomes "two-year ban"
     has_of = headline.tokens[swap.claim[1] :][:1] == ["of"]
     if swap.old_value in VAGUE and swap.new_value not in VAGUE and has_of:
         end = headline.offsets[swap.claim[1]][1]

@@ -10,11 +10,9 @@ from monitor.generator.decoding import beam_search, greedy
 from monitor.generator.guard import Guard
 from monitor.generator.house_style import in_house_style
 from monitor.generator.propose import Proposer
-from monitor.generator.seams import Seams
 from monitor.generator.word_forms import mend_words
 from monitor.messages import Job
 from monitor.settings import Settings
-from monitor.text.sentences import Sentence
 from tests.support.processes import json_lines, parsed, run, succeed
 from tests.support.stories import HEADLINE, body, core, decide, mill, update
 
@@ -44,6 +42,9 @@ def bart():
         ("Six injured in arson at Orlby flour mill", "word"),
         ("Six not injured in fire at Orlby flour mill", "negation"),
         ("Six injured in 'riverside fire' at Orlby flour mill", "quotation"),
+        ("Six injured in fire at", "garbled"),
+        ("Six injured in fire at Orlby flour mill,", "garbled"),
+        ("Six injured in fire at Orlby flour mill fire", "garbled"),
         ("Six " + "injured " * 30, "length"),
     ],
 )
@@ -204,18 +205,6 @@ def test_the_shipped_models_are_small_pinned_and_no_pickles():
 def test_a_folder_that_is_no_model_is_named(tmp_path):
     with pytest.raises(Exception, match="is not a model"):
         load_bart(tmp_path, Settings().cache_dir, "cpu", 0)
-
-
-def test_words_that_the_story_keeps_apart_are_a_doubtful_seam():
-    seams = Seams(
-        Brief(
-            "Mayor blames vandals for pier damage",
-            "The mayor blamed vandals.",
-            "The harbourmaster has shut the pier. The mayor visited.",
-        )
-    )
-    assert seams.doubt(Sentence("Harbourmaster blames vandals for pier damage")) == 1
-    assert seams.doubt(Sentence("Harbourmaster shuts pier as mayor blames vandals")) == 0
 
 
 @pytest.mark.parametrize(
