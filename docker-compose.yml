@@ -57,6 +57,7 @@ services:
   detector:
     <<: *worker
     command: [worker, detector]
+    volumes: [models:/cache]
 
   generator:
     <<: *worker

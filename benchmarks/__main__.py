@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from benchmarks.detector import time_long_articles, time_stages
+from benchmarks.detector import time_long_articles, time_reader, time_stages
 from benchmarks.generator import compare_engines, engine_table
 from benchmarks.through_kafka import time_through_kafka
 from monitor.errors import MonitorError
@@ -50,6 +50,8 @@ def main() -> None:
         ]
         print(Table("The detector", ["Stage", "ms"], [[n, f"{ms:.2f}"] for n, ms in found["stage_ms"].items()], notes))
         print(Table("Long articles", ["", "ms", "MB"], [[n, *r.values()] for n, r in results["long_articles"].items()]))
+        results["reader"] = time_reader(lines, arguments.device)
+        print(Table("With the reader", ["", ""], [[n.replace("_", " "), v] for n, v in results["reader"].items()]))
     if "generator" in parts:
         pairs = [p for name in ("articles", "leads") for p in read_pairs(data / f"{name}-valid.jsonl.gz") if p.updated]
         work = arguments.output.parent / "bench"

@@ -1,7 +1,8 @@
-"""The detector in one process: each stage on real articles, and the longest articles that it takes."""
+"""The detector in one process: each word-level stage, the longest articles, and the whole with the reader."""
 
 from __future__ import annotations
 
+import json
 import time
 import tracemalloc
 from collections.abc import Iterator, Sequence
@@ -19,11 +20,13 @@ from monitor.messages import Arrival, Revision
 from monitor.settings import Settings
 from scripts.made_up_news import sentence
 
+_READ_ARTICLES = 60
+
 
 def time_stages(lines: Sequence[bytes]) -> dict[str, Any]:
     """Milliseconds for one revision, with nothing remembered from an earlier pass."""
-    detector, states, now = build_detector(Settings()), dict[str, bytes](), datetime.now(UTC)
-    detector.score("Two boats sink", "Two boats sank at Orlby.", "Five boats sank at Orlby.")
+    detector, states, now = build_detector(Settings(detector="words")), dict[str, bytes](), datetime.now(UTC)
+    detector.judge.assessor.compare("Two boats sink", "Two boats sank at Orlby.", "Five boats sank at Orlby.")
     seconds = dict.fromkeys(("parse", "validate and normalise", "diff and decide", "load and store state"), 0.0)
 
     @contextmanager
@@ -53,9 +56,22 @@ def time_stages(lines: Sequence[bytes]) -> dict[str, Any]:
     }
 
 
+def time_reader(lines: Sequence[bytes], device: str) -> dict[str, float]:
+    """With the default settings, over the histories of the first articles."""
+    revisions = [parse_revision(json.loads(line)) for line in lines]
+    chosen = set(list(dict.fromkeys(revision.article_id for revision in revisions))[:_READ_ARTICLES])
+    detector, states = build_detector(Settings.model_validate({"device": device})), dict[str, ArticleState]()
+    seconds = []
+    for revision in (revision for revision in revisions if revision.article_id in chosen):
+        started, state = time.perf_counter(), states.get(revision.article_id, ArticleState())
+        states[revision.article_id] = detector.step(state, Arrival(revision=revision), datetime.now(UTC)).state
+        seconds.append(time.perf_counter() - started)
+    return {"revisions": len(seconds), "per_second": len(seconds) / sum(seconds), "slowest_ms": 1000 * max(seconds)}
+
+
 def time_long_articles() -> dict[str, dict[str, float]]:
     """The second revision of made-up articles of 2,000 and 20,000 words."""
-    detector, results, rng = build_detector(Settings()), {}, Random(0)
+    detector, results, rng = build_detector(Settings(detector="words")), {}, Random(0)
 
     def second_revision(kind: str, words: int) -> Iterator[None]:
         lines = [[sentence(rng) for _ in range(words // 24)] for _ in range(2)]

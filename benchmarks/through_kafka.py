@@ -48,6 +48,7 @@ def time_through_kafka(lines: Sequence[bytes], folder: Path, device: str) -> dic
 
 def _start(role: str, settings: Settings, device: str, stack: ExitStack) -> subprocess.Popen[bytes]:
     flags = ["--broker", settings.broker, "--port", str(port := free_port()), "--device", device]
+    flags += ["--detector", "words"]  # the reader is timed by itself, and would hide what Kafka costs
     command, variables = (
         [sys.executable, "-m", "monitor", "worker", role, *flags],
         os.environ | {"HEADLINE_MONITOR_CONFIG": os.devnull},

@@ -2,44 +2,99 @@
 
 from __future__ import annotations
 
+import threading
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from monitor import metrics
+from monitor.errors import ModelError, SettingsError
+from monitor.logs import log
 from monitor.settings import Settings
 
 if TYPE_CHECKING:
+    from export.manifest import Precision
     from monitor.detector.decide import Detector
+    from monitor.detector.reader import Reader
     from monitor.generator.brief import Generator
     from monitor.generator.propose import Proposer
 
+SHIPPED_READER = Path(__file__).parent / "models" / "reader-adapter"
+SHIPPED_RANKING = SHIPPED_READER.with_name("ranking.json")
+
+_LOADING = threading.Lock()
 _BEAMS = 8
 _GPU_WAIT_MS = 20
 
 
 def build_detector(settings: Settings) -> Detector:
-    from monitor.detector.classifier import Classifier
+    from monitor.detector.assess import Assessor
+    from monitor.detector.calibration import Calibration
+    from monitor.detector.classifier import GATE, Classifier
     from monitor.detector.decide import Detector
+    from monitor.detector.titles import TitleJudge
 
-    classifier = Classifier.load(settings.classifier)
-    threshold = classifier.thresholds[settings.sensitivity] if settings.threshold is None else settings.threshold
-    return Detector(classifier, threshold, timedelta(days=settings.expire_days))
+    classifier = Classifier.load(settings.classifier or GATE)
+    if classifier.features.name == "gate":
+        reader = load_reader(settings)
+    elif settings.detector == "reader" or settings.reader:
+        raise SettingsError(f"{settings.classifier} is no gate for the reader; give a file that `train gate` wrote")
+    else:
+        reader = None
+    calibration = Calibration.load(settings.reader or SHIPPED_READER) if reader else None
+    assessor, strict = Assessor(classifier, reader, calibration), None
+    if calibration and settings.check_new_headlines:
+        strict = calibration.strict_threshold if settings.strict_threshold is None else settings.strict_threshold
+    threshold = assessor.thresholds[settings.sensitivity] if settings.threshold is None else settings.threshold
+    metrics.DETECTOR.labels(reader.model.name if reader else "words", reader.model.device if reader else "cpu").set(1)
+    return Detector(TitleJudge(assessor, threshold, strict), timedelta(days=settings.expire_days))
+
+
+def load_reader(settings: Settings) -> Reader | None:
+    """None in the word-level mode. A process has one reader, whichever of its roles ask for it."""
+    if settings.detector == "words":
+        return None
+    folder, may_do_without = settings.reader or SHIPPED_READER, settings.detector == "auto" and not settings.reader
+    with _LOADING:
+        return _reader(
+            folder, settings.cache_dir, settings.device, settings.threads, settings.precision, may_do_without
+        )
+
+
+@cache
+def _reader(
+    folder: Path, cache_dir: Path, device: str, threads: int, precision: Precision | None, may_do_without: bool
+) -> Reader | None:
+    from monitor.detector.reader import Reader
+    from monitor.infra.onnx_reader import load_onnx_reader
+
+    try:
+        return Reader(load_onnx_reader(folder, cache_dir, device, threads, precision))
+    except ModelError as error:
+        if not may_do_without or device == "cuda":
+            raise
+        log.warning(
+            "no reader, so headlines are judged by their words alone and more alerts are needless", cause=str(error)
+        )
+        return None
 
 
 def build_proposer(settings: Settings) -> Proposer:
-    from monitor import metrics
     from monitor.generator import rules
     from monitor.generator.propose import Proposer
+    from monitor.generator.rank import Ranking
 
     generators: list[Generator] = []
-    name, model_name, device = settings.generator, None, None
+    name, model_name, device, ranking = settings.generator, None, None, None
     if name in ("auto", "bart"):
         from monitor.generator.bart import BartGenerator, load_bart
 
         model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads, settings.precision)
         beams = settings.beams or model.manifest.beams or _BEAMS
-        afresh = beams > 1 and model.manifest.representation == "lead-changes-2"
-        generators.append(BartGenerator(model, beams, afresh=afresh))
+        generators.append(BartGenerator(model, beams))
+        ranking = Ranking.load(settings.ranking or SHIPPED_RANKING)
         model_name, device = model.manifest.name, model.device
         metrics.MODEL.labels(model_name, model.device).set(1)
     if name in ("auto", "hmm"):
@@ -54,4 +109,13 @@ def build_proposer(settings: Settings) -> Proposer:
         if name == rule.__name__ or (name == "auto" and rule is rules.substitution):
             generators.append(rules.Rule(rule))
     wait_ms = _GPU_WAIT_MS * (device == "cuda") if settings.batch_wait_ms is None else settings.batch_wait_ms
-    return Proposer(generators, model_name, settings.batch_size, settings.max_headline_length, device, wait_ms / 1000)
+    return Proposer(
+        generators,
+        model_name,
+        settings.batch_size,
+        settings.max_headline_length,
+        device,
+        wait_ms / 1000,
+        load_reader(settings),
+        ranking,
+    )

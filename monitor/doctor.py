@@ -60,7 +60,14 @@ async def _models(settings: Settings) -> AsyncIterator[Result]:
     if clash := wheel_clash({(found.name or "").lower().replace("_", "-") for found in distributions()}):
         yield Result("device", False, clash)
     detector = build_detector(settings)
-    yield Result("classifier", True, f"{detector.classifier.features.name} features, threshold {detector.threshold}")
+    judge = detector.judge
+    yield Result("classifier", True, f"{judge.assessor.classifier.features.name} features, threshold {judge.threshold}")
+    if reader := judge.assessor.reader:
+        yield Result("reader", True, f"{reader.model.name} on {reader.model.device}")
+    elif settings.detector == "auto" and not settings.classifier:
+        yield Result("reader", False, "it cannot be loaded, so only words are compared; `--detector reader` says why")
+    else:
+        yield Result("reader", True, "none, as the settings ask: only words are compared")
     proposer = build_proposer(settings)
     decision = check_pair(_OLD, _NEW, detector, proposer)
     text = decision.proposal and decision.proposal.proposed_headline

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 SCHEMA_VERSION = 1
 
 Status = Literal["published", "draft", "embargoed", "withdrawn"]
+Kind = Literal["wrong", "behind"]
 Outcome = Literal[
     "rejected",
     "late",
@@ -30,6 +31,13 @@ Outcome = Literal[
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
+HEADLINE = "headline"
+"""The headline's name among a story's titles."""
+QUOTING = " The story says: “"
+"""In a reason, what stands before the sentence that it ends with."""
+
+_TITLE_LABELS = {HEADLINE: HEADLINE, "seo": "SEO title", "standfirst": "standfirst", "push": "push alert"}
+
 
 class Message(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -44,6 +52,8 @@ class Revision(Message):
     article_id: str
     body: str = ""
     headline: str | None = None
+    titles: dict[str, str] | None = None
+    """Other titles by name, such as seo, social, standfirst and push. Left out, they are unchanged."""
     version: int | None = None
     revised_at: datetime | None = None
     status: Status = "published"
@@ -74,6 +84,11 @@ class Proposal(Message):
     article_id: str
     version: int | None
     status: Literal["open", "resolved", "withdrawn"]
+    kind: Kind | None = None
+    title: str = HEADLINE
+    """Which of the story's titles `current_headline` is."""
+    stale_titles: tuple[str, ...] = ()
+    stale_words: tuple[str, ...] = ()
     current_headline: str
     proposed_headline: str | None = None
     alternatives: tuple[str, ...] = ()
@@ -89,6 +104,11 @@ class Proposal(Message):
     url: str | None = None
     created_at: datetime
 
+    @property
+    def finding(self) -> str:
+        """The reason without its quotation, for where the evidence is shown beside it."""
+        return self.reason.removesuffix(f"{QUOTING}{self.evidence[0].new}”") if self.evidence else self.reason
+
 
 class Decision(Message):
     """What one revision meant for its article's headline."""
@@ -97,6 +117,8 @@ class Decision(Message):
     article_id: str | None
     version: int | None
     outcome: Outcome
+    kind: Kind | None = None
+    stale_words: tuple[str, ...] = ()
     score: float | None = None
     reason: str
     proposal: Proposal | None = None
@@ -142,6 +164,10 @@ class Feedback(Message):
     proposal_id: str
     version: int | None
     action: Literal["accept", "edit", "dismiss"]
+    kind: Kind | None = None
+    title: str = HEADLINE
+    """Which of the story's titles the verdict is about."""
+    stale_words: tuple[str, ...] = ()
     current_headline: str
     proposed_headline: str | None
     headline: str | None
@@ -155,7 +181,7 @@ class Feedback(Message):
     decided_at: datetime
 
     def verdict(self) -> Verdict:
-        return Verdict(**self.model_dump(include=set(Verdict.model_fields)))
+        return Verdict(**self.model_dump(include=Verdict.model_fields.keys() - {"kind"}))
 
 
 class Tick(Message):
@@ -184,6 +210,10 @@ class DeadLetter(Message):
         return Decision(
             article_id=self.article_id, version=self.version, outcome="rejected", reason=reason, decided_at=now
         )
+
+
+def title_label(name: str) -> str:
+    return _TITLE_LABELS.get(name, f"{name} title")
 
 
 def digest(*parts: object) -> str:

@@ -32,6 +32,7 @@ FEED_SUCCESS = Gauge("feed_last_success_timestamp_seconds", "When a feed was las
 OPEN_PROPOSALS = Gauge("open_proposals", "Proposals that wait for an editor", namespace=_PREFIX)
 VERDICTS = Counter("verdicts", "Editors' verdicts", ["action"], _PREFIX)
 MODEL = Gauge("model_info", "The loaded model and its device", ["model", "device"], _PREFIX)
+DETECTOR = Gauge("detector_info", "The reader and its device, or `words`", ["model", "device"], _PREFIX)
 
 for _outcome in OUTCOMES:
     REVISIONS.labels(_outcome)

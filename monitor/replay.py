@@ -10,7 +10,8 @@ from monitor.detector.isolation import step_or_letter
 from monitor.detector.state import ArticleState
 from monitor.generator.propose import Proposer
 from monitor.intake.validate import Record, validate
-from monitor.messages import Arrival, DeadLetter, Decision, Job
+from monitor.logs import log_decision
+from monitor.messages import Arrival, DeadLetter, Decision, Job, Revision
 
 _MOST_WAITING = 1000
 
@@ -19,21 +20,32 @@ def replay(
     records: Iterable[Record], detector: Detector, proposer: Proposer, clock: Callable[[], datetime]
 ) -> Iterator[Decision]:
     """One decision for each record, in input order, with its proposal's text. Decisions wait for a batch to fill."""
+    return replay_revisions(((validate(record), record.position) for record in records), detector, proposer, clock)
+
+
+def replay_revisions(
+    revisions: Iterable[tuple[Revision | DeadLetter, str]],
+    detector: Detector,
+    proposer: Proposer,
+    clock: Callable[[], datetime],
+) -> Iterator[Decision]:
+    """Each comes with its position."""
     states: dict[str, ArticleState] = {}
     waiting: list[tuple[Decision, Job | None]] = []
     jobs = 0
-    for record in records:
-        revision, now = validate(record), clock()
+    for revision, position in revisions:
+        now = clock()
         step: Step | DeadLetter
         if isinstance(revision, DeadLetter):
             step = revision
         else:
             state = states.get(revision.article_id) or ArticleState()
-            step = step_or_letter(detector, state, Arrival(revision=revision), now, record.position)
+            step = step_or_letter(detector, state, Arrival(revision=revision), now, position)
         if isinstance(step, DeadLetter):
             waiting.append((step.decision(now), None))
         else:
             assert step.decision and step.decision.article_id
+            log_decision(step.decision)
             states[step.decision.article_id] = step.state
             waiting.append((step.decision, step.job))
             jobs += step.job is not None and step.job.proposal.status == "open"

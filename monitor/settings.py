@@ -14,7 +14,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 from monitor.errors import SettingsError
 from monitor.intake.documents import FORMATS, ReadOptions
 from monitor.intake.text_encoding import decode
-from monitor.messages import Revision
+from monitor.messages import Kind, Revision
 
 PREFIX = "HEADLINE_MONITOR_"
 DEFAULT_FILE = Path("headline-monitor.toml")
@@ -34,6 +34,7 @@ class Channel(BaseModel):
     secret: SecretStr | None = None
     sources: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
+    kinds: tuple[Kind, ...] = ()
     min_score: float = Field(0, ge=0, le=1)
 
 
@@ -43,13 +44,18 @@ class Settings(BaseSettings):
     format: str = "auto"
     mapping: dict[str, str] = {}
 
+    detector: Literal["auto", "reader", "words"] = "auto"
+    reader: Path | None = None
     classifier: Path | None = None
     sensitivity: Literal["quiet", "balanced", "eager"] = "balanced"
     threshold: float | None = Field(None, ge=0, le=1)
+    check_new_headlines: bool = True
+    strict_threshold: float | None = Field(None, ge=0, le=1)
     expire_days: Positive = Field(30, le=36_500)
 
     generator: GeneratorName = "auto"
     model: Path | None = None
+    ranking: Path | None = None
     hmm: Path | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["int8", "float16", "float32"] | None = None
@@ -118,7 +124,7 @@ class Settings(BaseSettings):
     @field_validator("mapping")
     @classmethod
     def _maps_our_fields(cls, value: dict[str, str]) -> dict[str, str]:
-        if unknown := value.keys() - Revision.model_fields.keys():
+        if unknown := {name for name in value if name not in Revision.model_fields and not name.startswith("titles.")}:
             raise ValueError(f"{min(unknown)} is not one of {', '.join(Revision.model_fields)}")
         return value
 

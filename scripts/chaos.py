@@ -191,7 +191,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--generator", default="substitution")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the logs and the broker's data")
+    parser.add_argument("--detector", default="words", choices=("words", "reader"))
     arguments = parser.parse_args()
+    os.environ["HEADLINE_MONITOR_DETECTOR"] = arguments.detector  # for the workers, and the replay that checks them
     if reason := why_not():
         sys.exit(reason)
     configure_logging(50)

@@ -20,12 +20,16 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 
 def pytest_configure():
-    """The developer's own settings must not send a test's alerts anywhere."""
+    """The developer's own settings must not send a test's alerts anywhere.
+
+    Tests of the runtimes compare words, which is quick. Those that are about the reader ask for it.
+    """
     for name in [
         name for name in os.environ if name.startswith("HEADLINE_MONITOR_") and not name.endswith("CACHE_DIR")
     ]:
         del os.environ[name]
     os.environ["HEADLINE_MONITOR_CONFIG"] = os.devnull
+    os.environ["HEADLINE_MONITOR_DETECTOR"] = "words"
 
 
 @pytest.fixture(scope="session")

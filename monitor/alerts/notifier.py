@@ -55,8 +55,12 @@ class Notifier:
 
 
 def _routes(channel: Channel, proposal: Proposal) -> bool:
-    """An untitled story has no score, and passes any `min_score`."""
-    for wanted, value in ((channel.sources, proposal.source), (channel.sections, proposal.section)):
+    """An untitled story has no score, so it passes any `min_score`, and no kind."""
+    for wanted, value in (
+        (channel.sources, proposal.source),
+        (channel.sections, proposal.section),
+        (channel.kinds, proposal.kind),
+    ):
         if wanted and (value or "").casefold() not in map(str.casefold, wanted):
             return False
     return proposal.score is None or proposal.score >= channel.min_score

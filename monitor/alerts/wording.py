@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote
 
-from monitor.messages import Proposal
+from monitor.messages import Proposal, title_label
 from monitor.text.marking import Run, mark_change
 
 _LONGEST_SENTENCE = 400
@@ -27,19 +27,20 @@ def compose(proposal: Proposal, desk_url: str | None, *, for_chat: bool = True) 
         return _LIVE.sub(rf"\g<0>{_JOINER}", text.translate(_LOOKALIKES)) if for_chat else text
 
     current, proposed = proposal.current_headline, proposal.proposed_headline
-    lines = [f"Headline: {current}"] if current else []
+    label = title_label(proposal.title)
+    lines = [f"{label[0].upper()}{label[1:]}: {current}"] if current else []
     if proposed:
         lines.append(f"Proposed: {_marked(mark_change(current, proposed)[1]) if current else proposed}")
         lines += ["This is more than a small edit: check every word against the story."] * (proposal.edit == "rewrite")
     else:
         lines.append("Proposed: nothing that the story safely supports")
-    lines += ["", f"Why: {_cut(proposal.reason)}"]
+    lines += ["", f"Why{f' it is {proposal.kind}' * bool(proposal.kind)}: {_cut(proposal.finding)}"]
     for evidence in proposal.evidence[:1]:
         sides = zip(("Story was", "Story is"), mark_change(evidence.old, evidence.new), strict=True)
         lines += [f"{name}: {_cut(_marked(runs))}" for name, runs in sides if any(run.text for run in runs)]
     links = {"Story": story_link(proposal.url), "Desk": desk_link(desk_url, proposal)}
     body = [*map(safe, lines), "", *(f"{name}: {link}" for name, link in links.items() if link)]
-    title = f"Stale headline: {current}" if current else f"No headline: {proposed or proposal.article_id}"
+    title = f"Stale {label}: {current}" if current else f"No headline: {proposed or proposal.article_id}"
     return Alert(safe(_cut(title, 150)), "\n".join(body).strip())
 
 

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from monitor.cli import kafka, local, models, operations, research
+from monitor.cli import detector_models, kafka, local, models, operations, research
 from monitor.errors import MonitorError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+models.train.add_typer(detector_models.train)
 for _commands in (local, kafka, operations, models, research):
     app.add_typer(_commands.app)
 

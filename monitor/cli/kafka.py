@@ -30,6 +30,8 @@ def worker(
     sensitivity: o.Sensitivity = None,
     threshold: o.Threshold = None,
     classifier: o.Classifier = None,
+    detector: o.Detector = None,
+    reader: o.Reader = None,
     generator: o.Generator = None,
     model: o.Model = None,
     device: o.Device = None,

@@ -25,6 +25,8 @@ def replay(
     sensitivity: o.Sensitivity = None,
     threshold: o.Threshold = None,
     classifier: o.Classifier = None,
+    detector: o.Detector = None,
+    reader: o.Reader = None,
     generator: o.Generator = None,
     model: o.Model = None,
     device: o.Device = None,
@@ -55,12 +57,60 @@ def replay(
 
 
 @app.command()
+def audit(
+    context: typer.Context,
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Files, feeds or sites' addresses; - is standard input.")
+    ],
+    json: o.Json = False,
+    every: Annotated[bool, typer.Option("--all", help="Print every story's decision, in the order read.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="The most stories to take from one feed or site.")] = 100,
+    format: o.Format = None,
+    strict_threshold: Annotated[float | None, typer.Option(help="The score from which a headline is wrong.")] = None,
+    reader: o.Reader = None,
+    generator: o.Generator = None,
+    model: o.Model = None,
+    device: o.Device = None,
+    beams: o.Beams = None,
+    config: o.Config = None,
+) -> None:
+    """Judge stories as they stand, and list the wrong headlines, worst first. Exits 1 if any record was rejected."""
+    from collections import Counter
+
+    from monitor.assemble import build_detector, build_proposer
+    from monitor.audit import audit as run
+    from monitor.audit import read_sources
+    from monitor.cli.show import Printer
+
+    def say(text: str) -> None:
+        print(text, file=sys.stderr)
+
+    settings, printer = o.settings_from(context, detector="reader", check_new_headlines=True), Printer.for_output(json)
+    records, counts, wrong = list(read_sources(sources, settings, limit, say)), Counter[str](), []
+    for decision in run(records, build_detector(settings), build_proposer(settings)):
+        counts[decision.outcome if decision.score is not None or decision.outcome == "rejected" else "skipped"] += 1
+        if decision.outcome == "rejected":
+            say(f"rejected: {decision.reason}")
+        if every:
+            printer.decision(decision)
+        elif decision.outcome == "stale" and decision.proposal:
+            wrong.append(decision.proposal)
+    for proposal in sorted(wrong, key=lambda proposal: -(proposal.score or 0)):
+        printer.proposal(proposal)
+    skipped = f" {counts['skipped']:,} more had no headline, no story in English or were not published."
+    say(f"Wrong: {counts['stale']:,} of {counts['stale'] + counts['first_seen']:,}.{skipped * bool(counts['skipped'])}")
+    raise typer.Exit(bool(counts["rejected"]))
+
+
+@app.command()
 def demo(
     context: typer.Context,
     once: Annotated[bool, typer.Option("--once", help="Print the proposals and exit, with no desk.")] = False,
     json: o.Json = False,
     pause: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Between two revisions.")] = 1.5,
     port: o.Port = None,
+    detector: o.Detector = None,
+    reader: o.Reader = None,
     generator: o.Generator = None,
     model: o.Model = None,
     device: o.Device = None,
@@ -97,6 +147,8 @@ def serve(
     sensitivity: o.Sensitivity = None,
     threshold: o.Threshold = None,
     classifier: o.Classifier = None,
+    detector: o.Detector = None,
+    reader: o.Reader = None,
     generator: o.Generator = None,
     model: o.Model = None,
     device: o.Device = None,
@@ -118,7 +170,8 @@ def serve(
 def feedback(
     context: typer.Context,
     shape: Annotated[
-        Literal["jsonl", "training", "csv"], typer.Option("--as", help="training prints revision histories.")
+        Literal["jsonl", "training", "labelled", "csv"],
+        typer.Option("--as", help="training prints revision histories, and labelled pairs for `train reader`."),
     ] = "jsonl",
     data_dir: o.DataDir = None,
     config: o.Config = None,

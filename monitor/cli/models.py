@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
 
+from monitor.cli import options as o
 from monitor.errors import ModelError
 
 app = typer.Typer()
@@ -24,8 +25,8 @@ Made = Annotated[int, Option(min=0, help="Made-up revisions of each kind, from h
 Minutes = Annotated[float | None, Option(min=0.001, help="Stop after this much processor time.")]
 # Spelled out, since importing them would slow every command's start.
 PaperInput = Literal["h1", "b2", "h1+b2", "h1+b2+b1", "h1+edits", "h1+changes"]
-Representation = Literal["lead-changes", "lead-changes-2", PaperInput]
-Selection = Literal["grounded", "filtered", "positive", "all"]
+Representation = Literal["stale-words", "lead-changes", "lead-changes-2", PaperInput]
+Selection = Literal["mended", "grounded", "filtered", "positive", "all"]
 Revision = Annotated[str | None, Option(help="The base checkpoint's revision on the hub.")]
 
 
@@ -36,33 +37,46 @@ def export(
     ] = None,
     output: Annotated[Path, Option(help="The folder to create.")] = Path("build/model"),
     adapter: Annotated[Path | None, Option(help="A LoRA adapter to merge into the checkpoint.")] = None,
+    reader: Annotated[bool, Option("--reader", help="With no checkpoint: the shipped reader, not the writer.")] = False,
     revision: Revision = None,
     precision: Annotated[
         Literal["int8", "float16", "float32"], Option(help="int8 is for a CPU, float16 for a GPU.")
     ] = "int8",
     shortlist: Annotated[bool, Option(help="Score only common tokens and the article's own.")] = True,
 ) -> None:
-    """Turn a BART checkpoint into ONNX graphs, and check them against transformers if that is installed."""
+    """Turn a writer or a reader into ONNX graphs, and check them against transformers if that is installed."""
     from export.build import Target, export_model
     from export.checkpoint import Checkpoint, ExportError
-    from export.verify import can_verify, verify
+    from export.verify import can_verify, verify, verify_reader
+    from monitor.assemble import SHIPPED_READER
+    from monitor.detector.calibration import Calibration
     from monitor.generator.bart import SHIPPED_ADAPTER, SHORTLIST
+    from monitor.infra.onnx_reader import OnnxReader
 
     def check(source: Checkpoint, folder: Path) -> None:
-        if can_verify(source):
-            typer.echo(f"Verified: within {verify(source, folder):.1e} of transformers.")
-        else:
+        if source.is_reader() and source.adapter:
+            Calibration.load(source.adapter).save(folder)
+        if not can_verify(source):
             typer.echo("Not verified: that needs the train extra.")
+            return
+        gap = (
+            verify_reader(source, folder, OnnxReader(folder, "cpu").run)
+            if source.is_reader()
+            else verify(source, folder)
+        )
+        typer.echo(f"Verified: within {gap:.1e} of transformers.")
 
     try:
         if checkpoint and adapter:
             source = Checkpoint(checkpoint, revision, adapter)
         else:
-            source = Checkpoint.at(checkpoint or str(adapter or SHIPPED_ADAPTER), revision)
+            source = Checkpoint.at(
+                checkpoint or str(adapter or (SHIPPED_READER if reader else SHIPPED_ADAPTER)), revision
+            )
         export_model(source, output, Target(precision, SHORTLIST if shortlist else None), partial(check, source))
     except ExportError as error:
         raise ModelError(str(error)) from error
-    typer.echo(f"Wrote {output}. Use it with --model.")
+    typer.echo(f"Wrote {output}. Use it with {'--reader' if source.is_reader() else '--model'}.")
 
 
 @train.command()
@@ -73,12 +87,12 @@ def classifier(
     made: Made = 150,
     seed: int = 0,
 ) -> None:
-    """Fit the classifier that says whether a headline is stale."""
-    from monitor.detector.classifier import FeatureSet
+    """Fit the first paper's classifier, which says whether a publisher would change the headline."""
     from training.classifier import train_classifier
 
-    chosen = get_args(FeatureSet) if features == "best" else [features]
-    result = train_classifier(data, chosen, made, seed, typer.echo)
+    result = train_classifier(
+        data, ("paper", "tracking", "both") if features == "best" else [features], made, seed, typer.echo
+    )
     result.save(output)
     typer.echo(f"Wrote {output}, with the {result.features.name} features. Use it with --classifier.")
 
@@ -88,7 +102,7 @@ def bart(
     data: Data = DATA,
     output: Annotated[Path, Option(help="The run's folder. The same command resumes from it.")] = Path("build/bart"),
     preset: Annotated[
-        Literal["ours", "paper"], Option(help="The defaults for the flags below; see docs/models.md.")
+        Literal["ours", "mended", "paper"], Option(help="The defaults for the flags below; see docs/models.md.")
     ] = "ours",
     base: Annotated[str | None, Option(help="Any BART checkpoint: a folder or a hub name.")] = None,
     revision: Revision = None,
@@ -108,17 +122,20 @@ def bart(
     device: Literal["auto", "cpu", "cuda"] = "auto",
     seed: int = 0,
     start_from: Annotated[Path | None, Option(exists=True, help="An adapter's folder, to train it further.")] = None,
-    verifier: Annotated[bool, Option(help="Also learn to tell a true headline from a corrupted one.")] = False,
-    verdicts: Annotated[Path | None, Option(help="Labelled candidates for the verifier; see docs/training.md.")] = None,
+    verifier: Annotated[bool, Option(hidden=True)] = False,
+    verdicts: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
     """Fine-tune BART to update headlines."""
     require("train")
     from training.bart import train_bart
-    from training.examples import load_examples, with_variants
-    from training.pairs import read_split
+    from training.examples import load_examples
+    from training.models.writer_examples import mended_examples
     from training.presets import PRESETS
-    from training.verdicts import epoch_around, read_verdicts
 
+    if verifier or verdicts:
+        typer.echo(
+            "The reader now checks proposals, so no verifier is trained: see `train reader --verdicts`.", err=True
+        )
     recipe, selection = PRESETS[preset]
     if base:
         recipe = replace(
@@ -128,16 +145,14 @@ def bart(
         )
     if full or rank:
         recipe = replace(recipe, rank=0 if full else rank or 0, learning_rate=5e-5 if full else 4e-4)
-    reads = replace(recipe.input, **_given(representation=representation, treebank=treebank, max_tokens=max_tokens))
-    flags = _given(revision=revision, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
+    reads = replace(recipe.input, **given(representation=representation, treebank=treebank, max_tokens=max_tokens))
+    flags = given(revision=revision, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
     recipe = replace(recipe, input=reads, max_steps=max_steps, minutes=minutes, seed=seed, **flags)
-    recipe = replace(recipe, start_from=str(start_from) if start_from else None, verifier=verifier or bool(verdicts))
-    examples, valid = load_examples(data, reads, pairs or selection, made, seed)
-    if verdicts:
-        examples = epoch_around(read_verdicts(verdicts, read_split(data, "train"), reads), examples, reads, seed)
-    elif verifier:
-        examples = with_variants(examples, reads, seed)
-    valid = with_variants(valid, reads, seed) if recipe.verifier else valid
+    recipe = replace(recipe, start_from=str(start_from) if start_from else None)
+    if (pairs or selection) == "mended":
+        examples, valid = mended_examples(data, reads, bool(made), seed)
+    else:
+        examples, valid = load_examples(data, reads, pairs or selection, made, seed)
     typer.echo(f"{len(examples):,} training and {len(valid):,} validation examples")
     loss = train_bart(recipe, examples, valid, output, device=device, checkpoint_every=checkpoint_every)
     typer.echo(f"Wrote {output / 'best'}, with a validation loss of {loss:.4f}. Use it with --model.")
@@ -157,17 +172,26 @@ def average(
 
 
 @train.command()
-def forecast(
+def ranking(
+    context: typer.Context,
     data: Data = DATA,
-    output: Annotated[Path, Option(help="The file to write.")] = Path("build/forecast.npz"),
-    seed: int = 0,
+    output: Annotated[Path, Option(help="The file to write.")] = Path("build/ranking.json"),
+    labels: Annotated[Path | None, Option(help="Which candidates could be published; see docs/training.md.")] = None,
+    model: o.Model = None,
+    reader: o.Reader = None,
 ) -> None:
-    """Fit the trees that rank proposals by which words an editor will keep and add."""
-    from training.forecast import train_forecast
-    from training.pairs import read_split
+    """Fit the model that chooses among a writer's candidates, on labelled pairs that the writer has not learned."""
+    from monitor.assemble import build_detector, build_proposer
+    from training.models.ranking import read_labels, train_ranking
 
-    train_forecast(read_split(data, "train"), read_split(data, "valid"), seed, typer.echo).save(output)
-    typer.echo(f"Wrote {output}. To use it, put it in the place of monitor/models/forecast.npz.")
+    known, settings = read_labels(labels) if labels else {}, o.settings_from(context, generator="auto", threshold=0)
+    train_ranking(data, build_detector(settings), build_proposer(settings), known, typer.echo).save(output)
+    typer.echo(f"Wrote {output}. Use it with the `ranking` setting.")
+
+
+@train.command(hidden=True, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
+def forecast() -> None:
+    typer.echo("Proposals are no longer ranked by a forecast, so none is trained: see `train ranking`.", err=True)
 
 
 @train.command()
@@ -222,5 +246,5 @@ def require(extra: Literal["train", "research"]) -> None:
         raise ModelError(f"this needs the {extra} extra: run `make install-train`")
 
 
-def _given(**flags: Any) -> dict[str, Any]:
+def given(**flags: Any) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None}

@@ -21,6 +21,8 @@ def doctor(
     feeds: o.Feeds = None,
     notify: o.Notify = None,
     data_dir: o.DataDir = None,
+    detector: o.Detector = None,
+    reader: o.Reader = None,
     generator: o.Generator = None,
     model: o.Model = None,
     device: o.Device = None,

@@ -21,7 +21,9 @@ Format = Annotated[str | None, Option(help="The input's format, where it should 
 Json = Annotated[bool, Option("--json", help="Print JSON Lines, as in a pipe.")]
 Threshold = Annotated[float | None, Option(help="The score from which a headline is stale; 0 flags every change.")]
 Sensitivity = Annotated[str | None, Option(metavar="quiet|balanced|eager", help="Fewer false alarms, or fewer misses.")]
-Classifier = Annotated[Path | None, Option(help="A file from `train classifier`, in place of the shipped one.")]
+Classifier = Annotated[Path | None, Option(help="A file from `train gate` or `train classifier`.")]
+Detector = Annotated[str | None, Option(metavar="auto|reader|words", help="words needs no model, and is less right.")]
+Reader = Annotated[Path | None, Option(help="A folder from `export` or `train reader`, in place of the shipped one.")]
 Generator = Annotated[
     str | None, Option(metavar="auto|bart|hmm|pointer|substitution|lead|copy", help="What writes the proposals.")
 ]

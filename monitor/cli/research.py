@@ -50,11 +50,11 @@ def corpus(
     config: o.Config = None,
 ) -> None:
     """Build training pairs from revision histories. Files named NAME-train, -valid or -test keep their split."""
-    from monitor.assemble import build_detector
     from monitor.messages import DeadLetter
     from training.corpus.build import build_corpus
     from training.corpus.made import write_made_pairs
     from training.corpus.sources import read_histories
+    from training.corpus.update_filter import UpdateFilter
 
     settings, rejected = o.settings_from(context), False
 
@@ -64,11 +64,28 @@ def corpus(
         o.report_rejection(letter)
 
     histories = read_histories(archives, settings.read_options, report)
-    typer.echo(build_corpus(histories, build_detector(settings), output, name).table())
+    typer.echo(build_corpus(histories, UpdateFilter.of(settings), output, name).table())
     if stories:
         path = output / f"{name}-made-train.jsonl.gz"
         typer.echo(f"Wrote {write_made_pairs(stories, made, path):,} made-up pairs to {path}.")
     raise typer.Exit(rejected)
+
+
+@evaluate.command()
+def alerts(
+    context: typer.Context,
+    labelled: Annotated[Path, typer.Argument(help="A file of labelled pairs, such as labelled/NAME-test.jsonl.gz.")],
+    detector: o.Detector = None,
+    reader: o.Reader = None,
+    classifier: o.Classifier = None,
+    device: o.Device = None,
+    config: o.Config = None,
+) -> None:
+    """Score the alerts against labels, at each sensitivity and with confidence intervals."""
+    from training.corpus.labelled import read_labelled
+    from training.evaluation.alerts import alerts_table
+
+    typer.echo(alerts_table(read_labelled(labelled), o.settings_from(context)))
 
 
 @evaluate.command()
@@ -79,6 +96,7 @@ def product(
         list[str] | None,
         Option(metavar="GENERATOR", help="May be repeated.  [default: copy, substitution, bart, auto]"),
     ] = None,
+    detector: o.Detector = None,
     classifier: o.Classifier = None,
     model: o.Model = None,
     device: o.Device = None,

@@ -8,8 +8,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from monitor.messages import Decision, Message, Proposal
-from monitor.text.marking import Run, mark_change
+from monitor.messages import Decision, Message, Proposal, title_label
+from monitor.text.marking import Run, mark_change, mark_words
+
+_COLOURS = dict.fromkeys(("behind", "stale", "untitled"), "bold yellow") | {"wrong": "bold red", "rejected": "bold red"}
 
 
 class Printer:
@@ -38,14 +40,15 @@ class Printer:
                 _title(proposal.status, proposal.article_id, proposal.version, proposal.reason), end="\n\n"
             )
             return
-        label = "stale" if proposal.current_headline else "untitled"
-        self._console.print(_title(label, proposal.article_id, proposal.version, proposal.reason))
+        label = (proposal.kind or "stale") if proposal.current_headline else "untitled"
+        self._console.print(_title(label, proposal.article_id, proposal.version, proposal.finding))
         rows = Table.grid(padding=(0, 2))
         rows.add_column(style="dim", justify="right", min_width=10)
         rows.add_column()
         now, proposed = mark_change(proposal.current_headline, proposal.proposed_headline or proposal.current_headline)
         if proposal.current_headline:
-            rows.add_row("headline", _marked(now, "bold red"))
+            now = now if proposal.proposed_headline else mark_words(proposal.current_headline, proposal.stale_words)
+            rows.add_row(title_label(proposal.title), _marked(now, "bold red"))
         if proposal.proposed_headline:
             rows.add_row("proposed", _marked(proposed, "bold green").append(f"  ({proposal.generator})", "dim"))
         else:
@@ -55,6 +58,8 @@ class Printer:
             for name, runs, style in (("story was", old, "red"), ("story is", new, "green")):
                 if any(run.text for run in runs):
                     rows.add_row(name, _marked(runs, style))
+        if proposal.url:
+            rows.add_row("link", Text(proposal.url, "dim"))
         self._console.print(rows)
         self._console.print()
 
@@ -66,7 +71,7 @@ class Printer:
 
 def _title(label: str, article_id: str | None, version: int | None, reason: str) -> Text:
     name = f"{article_id or ''}{'' if version is None else f' v{version}'}"
-    colour = "bold yellow" if label in ("stale", "untitled") else "bold red" if label == "rejected" else "cyan"
+    colour = _COLOURS.get(label, "cyan")
     return Text.assemble((f"{label:>10}  ", colour), (name, "bold"), "  ", reason)
 
 

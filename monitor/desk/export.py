@@ -1,4 +1,4 @@
-"""Write the editors' verdicts out: as they are, as revision histories to train on, or for a spreadsheet."""
+"""Write the editors' verdicts out: as they are, as histories or labelled pairs to train on, or for a spreadsheet."""
 
 from __future__ import annotations
 
@@ -12,12 +12,15 @@ from monitor.database import Database
 from monitor.intake.formats.common import as_html
 from monitor.messages import Feedback
 
-Shape = Literal["jsonl", "training", "csv"]
+Shape = Literal["jsonl", "training", "labelled", "csv"]
 
 NOT_A_LABEL = ("The proposal is wrong", "Being fixed elsewhere")
 """Dismissals that do not say that the headline was right."""
 
-_COLUMNS = [name for name in Feedback.model_fields if name not in ("schema_version", "old_body", "new_body")]
+_LAST_COLUMNS = ("kind", "title")
+"""They stand at the end, so that a spreadsheet which counts columns goes on working."""
+_LEFT_OUT = ("schema_version", "old_body", "new_body", "stale_words")
+_COLUMNS = [*(name for name in Feedback.model_fields if name not in _LEFT_OUT + _LAST_COLUMNS), *_LAST_COLUMNS]
 
 
 def stored_feedback(db: Database) -> Iterator[Feedback]:
@@ -36,7 +39,21 @@ def export_feedback(verdicts: Iterable[Feedback], shape: Shape) -> Iterator[str]
         elif shape == "jsonl":
             yield feedback.model_dump_json() + "\n"
         else:
-            yield from (json.dumps(revision, ensure_ascii=False) + "\n" for revision in as_revisions(feedback))
+            rows = as_revisions(feedback) if shape == "training" else as_labelled(feedback)
+            yield from (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def as_labelled(feedback: Feedback) -> list[dict[str, Any]]:
+    """A new headline confirms the alert, and a dismissal says that the old one fits."""
+    if not feedback.current_headline or (not feedback.headline and feedback.reason in NOT_A_LABEL):
+        return []
+    texts = {"headline": feedback.current_headline, "old_body": feedback.old_body, "new_body": feedback.new_body}
+    texts["mended"] = feedback.headline or ""
+    # The stale words were the reader's own guess, so only those that the editor took out are kept.
+    stale = [words for words in feedback.stale_words if feedback.headline and words not in feedback.headline]
+    label = (feedback.kind or "wrong") if feedback.headline else "fits"
+    escaped = {name: as_html(text) or None for name, text in texts.items()}
+    return [escaped | {"label": label, "stale_words": stale, "source": feedback.source}]
 
 
 def as_revisions(feedback: Feedback) -> list[dict[str, Any]]:

@@ -12,18 +12,20 @@ from typing import Any
 
 from monitor.alerts.wording import story_link
 from monitor.database import Database
-from monitor.messages import Decision, Feedback, Proposal
-from monitor.text.marking import mark_change
+from monitor.messages import Decision, Feedback, Proposal, title_label
+from monitor.text.marking import mark_change, mark_words
 from monitor.text.words import fold
 
+_BY_URGENCY = "json_extract(CAST(proposal AS TEXT), '$.kind') IS 'behind', score DESC, opened_at"
+"""`wrong` above `behind`, then the surest, and of those the one that has waited longest."""
 _FIXES = ("accept", "edit", "a new headline")
 
 
 def list_proposals(db: Database, status: str, limit: int, offset: int = 0, **equal: str | None) -> list[Proposal]:
-    """The open ones by urgency: the surest first, and of those the one that has been wrong for longest."""
+    """The open ones by urgency."""
     filters = {name: value for name, value in equal.items() if value is not None}
     tests = "".join(" AND json_extract(CAST(proposal AS TEXT), ?) = ?" for _ in filters)
-    order = "score DESC, opened_at" if status == "open" else "coalesce(closed_at, opened_at) DESC"
+    order = _BY_URGENCY if status == "open" else "coalesce(closed_at, opened_at) DESC"
     rows = db.rows(
         f"SELECT * FROM proposals WHERE ? IN (status, 'all'){tests} ORDER BY {order} LIMIT ? OFFSET ?",
         status,
@@ -41,7 +43,7 @@ def list_proposals(db: Database, status: str, limit: int, offset: int = 0, **equ
 
 def board(db: Database, search: str, source: str, section: str, story: str, limit: int) -> dict[str, Any]:
     """The open proposals that match, as the page draws them. `story`, from an alert's link, is always among them."""
-    rows = db.rows("SELECT opened_at, proposal FROM proposals WHERE status = 'open' ORDER BY score DESC, opened_at")
+    rows = db.rows(f"SELECT opened_at, proposal FROM proposals WHERE status = 'open' ORDER BY {_BY_URGENCY}")
     everything = [json.loads(row["proposal"]) | {"opened_at": row["opened_at"]} for row in rows]
     words = fold(search).split()
     found = [
@@ -67,7 +69,11 @@ def _mentions(proposal: dict[str, Any], words: list[str]) -> bool:
 
 def _card(proposal: dict[str, Any]) -> dict[str, Any]:
     current, proposed = proposal["current_headline"], proposal["proposed_headline"]
+    known = Proposal.model_validate(proposal)
     return proposal | {
+        "reason": known.finding,
+        "title": title_label(known.title),
+        "stale": mark_words(current, known.stale_words),
         "url": story_link(proposal["url"]),
         "choices": [
             {"text": text, "marked": mark_change(current, text)}

@@ -1,101 +1,90 @@
-"""Judge one headline against one change of the body, and say why."""
+"""Judge one title against a story, by its words and, where they give cause, by the reader."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
-from monitor.detector.swaps import Swap
-from monitor.messages import Evidence, digest
-from monitor.text.diff import Change, Rewrite
-from monitor.text.sentences import Sentence, terms_of
-from monitor.text.words import stem
+from monitor.detector.assessment import Assessment
+from monitor.detector.calibration import Calibration, score_features
+from monitor.detector.classifier import Classifier
+from monitor.detector.reader import Reader
+from monitor.detector.swaps import find_swaps
+from monitor.detector.tracking_features import is_summary
+from monitor.text.language import is_english
+from monitor.text.passages import Excerpt, find_excerpt, is_labelled_update
+from monitor.text.sentences import Sentence, split_sentences
 
-_MOST_EVIDENCE = 3
-_LONGEST_SENTENCE = 700
+_PLAINLY_FITS = 0.8
+"""From here the reader overrules a replaced fact, which was then another thing's number or a name put another way."""
 
 
 @dataclass(frozen=True)
-class Assessment:
-    headline: Sentence
-    change: Change
-    swaps: list[Swap]
-    score: float
-    english: bool = True
+class Assessor:
+    """With no reader, the classifier's score is the score."""
 
-    @cached_property
-    def lost(self) -> frozenset[str]:
-        """Stems of the headline that the opening had, and has no more."""
-        return (self.headline.terms & _opening(self.change.old)) - _opening(self.change.new)
-
-    @cached_property
-    def gained(self) -> frozenset[str]:
-        """Stems that are new in the first sentence."""
-        return _opening(self.change.new[:1]) - _opening(self.change.old[:1])
+    classifier: Classifier
+    reader: Reader | None = None
+    calibration: Calibration | None = None
 
     @property
-    def rests_on_old_text(self) -> bool:
-        """The headline has a word that left the story altogether, and none that came into its opening."""
-        arrived = _opening(self.change.new) - _opening(self.change.old)
-        return bool(self.lost - terms_of(self.change.new)) and not self.headline.terms & arrived
+    def thresholds(self) -> dict[str, float]:
+        return (self.calibration or self.classifier).thresholds
 
-    @property
-    def advice(self) -> str:
-        """A fingerprint of the changed facts, which edits elsewhere in the article leave alone."""
-        if self.swaps:
-            return digest(sorted({(swap.kind, swap.old_value, swap.new_value) for swap in self.swaps}))
-        if self.lost or self.gained:
-            return digest(sorted(self.lost), sorted(self.gained))
-        return digest(self.change.old_body)
+    def compare(
+        self, title: str, old_body: str, new_body: str, source: str | None = None, *, news_only: bool = False
+    ) -> Assessment:
+        """With `news_only` the reader sees just what changed, so that it cannot find a known fault again."""
+        found = self.by_words(title, old_body, new_body, source)
+        if not (self.reader and self.calibration and found.english):
+            return replace(found, score=1.0) if found.swaps else found
+        if news_only and not found.swaps:
+            changed = tuple(passage for passage in found.excerpt.passages if passage.changed)
+            if not changed:
+                return replace(found, score=0.0)
+            found = replace(found, excerpt=replace(found.excerpt, passages=changed))
+        if not passes_gate(found, self.calibration.gate_threshold):
+            return replace(found, score=min(found.score, self.calibration.gate_threshold))
+        reading = self.reader.read(found.excerpt)
+        if found.swaps and reading.fits < _PLAINLY_FITS:
+            return replace(found, score=1.0, reading=reading)
+        score = self.calibration.score(score_features(reading, *self.context(found)))
+        # 1 is kept for a replaced fact.
+        return replace(found, score=min(round(score, 4), 0.9999), swaps=[], reading=reading)
 
-    @property
-    def reason(self) -> str:
-        if not self.english:
-            return " ".join(
-                [*map(self._describe, self.swaps), "The text is not English, so only numbers were checked."]
-            )
-        if self.swaps:
-            return " ".join(map(self._describe, self.swaps))
-        pairs = zip(self.headline.words, self.headline.tokens, strict=True)
-        if words := dict.fromkeys(f"“{word}”" for word, token in pairs if stem(token) in self.lost):
-            return f"The story's opening no longer says {', '.join(words)}."
-        if self.gained:
-            return "The first sentence has changed, and the headline has not."
-        return "The story has changed in a way that often leads editors to change the headline."
+    def by_words(self, title: str, old_body: str, new_body: str, source: str | None = None) -> Assessment:
+        """With the classifier's own score, even where a fact was replaced."""
+        excerpt = find_excerpt(Sentence(title), new_body, old_body)
+        assert excerpt.change is not None
+        swaps = find_swaps(excerpt.headline, excerpt.change)
+        if not is_english(excerpt.change.new):
+            swaps = [swap for swap in swaps if swap.kind in ("number", "quantity")]
+            return Assessment(excerpt, float(bool(swaps)), swaps, old_body, english=False)
+        score = self.classifier.score(excerpt.headline, excerpt.change, source, excerpt.passages)
+        return Assessment(excerpt, round(score, 4), swaps, old_body)
 
-    @property
-    def evidence(self) -> tuple[Evidence, ...]:
-        rewrites = [Rewrite(swap.old_sentence, swap.new_sentence) for swap in self.swaps]
-        shown = {rewrite.new for rewrite in rewrites}
-        others = sorted((r for r in self.change.rewrites if r.new not in shown), key=self._weight, reverse=True)
-        # Beside a replaced fact, a change that does not touch the headline only distracts.
-        rewrites += [rewrite for rewrite in others if not self.swaps or self._weight(rewrite) >= 1]
-        if not rewrites and self.change.old and self.change.new:
-            rewrites = [Rewrite(0, 0)]  # sentences were only moved
-        return tuple(
-            Evidence(old=_text(self.change.old, old), new=_text(self.change.new, new))
-            for old, new in list(dict.fromkeys(rewrites))[:_MOST_EVIDENCE]
-        )
+    def context(self, found: Assessment) -> tuple[float, bool]:
+        """The gate's score, which may not speak against an update, and whether the text is a feed's summary."""
+        change = found.excerpt.change
+        gate = max(found.score, self.classifier.threshold) if _has_update(found.excerpt) else found.score
+        return gate, bool(change and is_summary(change.old_body, change.new_body))
 
-    def _weight(self, rewrite: Rewrite) -> float:
-        old = self.change.old[rewrite.old].stems if rewrite.old is not None else frozenset[str]()
-        new = self.change.new[rewrite.new].stems if rewrite.new is not None else frozenset[str]()
-        position = rewrite.new if rewrite.new is not None else (rewrite.old or 0) + 1
-        touched = len((old ^ new) & self.headline.stems) / max(1, len(self.headline.stems))
-        return (2 + 2 * touched) / (1 + position) + touched
-
-    def _describe(self, swap: Swap) -> str:
-        was = self.headline.span(*swap.claim)
-        if swap.kind == "negation":
-            return f"The story {'now negates' if swap.new_value else 'no longer negates'} “{was}”."
-        now = self.change.new[swap.new_sentence].span(*swap.replacement)
-        return f"The headline says “{was}”, and the story now says “{now}”."
+    def as_it_stands(self, title: str, body: str) -> Assessment | None:
+        """With no earlier version, so the score is the probability of `wrong`. None if the reader cannot say."""
+        if not self.reader or not is_english(split_sentences(body)):
+            return None
+        excerpt = find_excerpt(Sentence(title), body)
+        reading = self.reader.read(excerpt)
+        return Assessment(excerpt, min(round(reading.wrong, 4), 0.9999), reading=reading)
 
 
-def _opening(sentences: list[Sentence]) -> frozenset[str]:
-    return terms_of(sentences[:3])
+def passes_gate(found: Assessment, threshold: float) -> bool:
+    return found.english and (
+        bool(found.swaps) or _has_update(found.excerpt) or (found.excerpt.has_news and found.score >= threshold)
+    )
 
 
-def _text(sentences: list[Sentence], index: int | None) -> str:
-    text = "" if index is None else sentences[index].text
-    return text if len(text) <= _LONGEST_SENTENCE else text[: _LONGEST_SENTENCE - 1] + "…"
+def _has_update(excerpt: Excerpt) -> bool:
+    """An update can end a story in words that share nothing with its headline, so the words cannot rule it out."""
+    return any(
+        passage.appended or (passage.changed and is_labelled_update(passage.sentence)) for passage in excerpt.passages
+    )

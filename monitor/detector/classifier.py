@@ -1,8 +1,13 @@
-"""How likely an editor is to change the headline: a logistic regression and boosted trees, stored as plain arrays."""
+"""A classifier on the words that changed: a logistic regression and boosted trees, stored as plain arrays.
+
+The gate says how likely an alert is to be needed. The others say how likely a publisher is to change the headline,
+which is the first paper's question.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -11,32 +16,38 @@ from zipfile import BadZipFile
 import numpy as np
 
 from monitor.detector.paper_features import paper_features
+from monitor.detector.passage_features import passage_features
 from monitor.detector.topics import Topics
 from monitor.detector.tracking_features import tracking_features
 from monitor.detector.trees import Trees
 from monitor.errors import ModelError
 from monitor.text.diff import Change
+from monitor.text.passages import Passage
 from monitor.text.sentences import Sentence
 
 FORMAT = 1
-SHIPPED = Path(__file__).parents[1] / "models" / "classifier.npz"
+GATE = Path(__file__).parents[1] / "models" / "gate.npz"
+SHIPPED = GATE.with_name("classifier.npz")
 
 SENSITIVITIES = {"quiet": 0.5, "balanced": 1.0, "eager": 2.0}
 """How many times as much recall matters as precision."""
 
-FeatureSet = Literal["paper", "tracking", "both"]
+FeatureSet = Literal["paper", "tracking", "both", "gate"]
 
 
 @dataclass(frozen=True)
 class Features:
-    """A feature set, with what was fitted for it. `tracking` needs nothing."""
+    """A feature set, with what was fitted for it. `tracking` and `gate` need nothing."""
 
     name: FeatureSet
     topics: Topics | None = None
     wires: list[str] = field(default_factory=list)
 
-    def of(self, headline: Sentence, change: Change, source: str | None) -> dict[str, float]:
+    def of(
+        self, headline: Sentence, change: Change, source: str | None, passages: Sequence[Passage] = ()
+    ) -> dict[str, float]:
         features = tracking_features(headline, change) if self.name != "paper" else {}
+        features |= passage_features(headline, passages) if self.name == "gate" else {}
         return features | (paper_features(headline, change, source, self.topics, self.wires) if self.topics else {})
 
 
@@ -53,8 +64,10 @@ class Classifier:
     def threshold(self) -> float:
         return self.thresholds["balanced"]
 
-    def score(self, headline: Sentence, change: Change, source: str | None = None) -> float:
-        values = self.features.of(headline, change, source)
+    def score(
+        self, headline: Sentence, change: Change, source: str | None = None, passages: Sequence[Passage] = ()
+    ) -> float:
+        values = self.features.of(headline, change, source, passages)
         logit = self.bias + sum(weight * values[name] for name, weight in self.weights.items())
         logit += self.trees.total(values) if self.trees else 0
         return 0.5 + math.tanh(logit / 2) / 2
@@ -95,5 +108,5 @@ class Classifier:
                 trees = Trees(*(arrays[f"trees.{name}"] for name in Trees._fields)) if "trees.value" in arrays else None
                 return cls(features, weights, float(arrays["bias"]), thresholds, trees)
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
-            mend = "give a file that `headline-monitor train classifier` wrote"
+            mend = "give a file that `headline-monitor train gate` or `train classifier` wrote"
             raise ModelError(f"cannot read the classifier {path or SHIPPED} ({error}); {mend}") from error

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from monitor.detector.assess import Assessment
-from monitor.detector.classifier import Classifier
+from monitor.detector.assessment import Assessment
 from monitor.detector.noise import has_collapsed, is_notice, same_wording
 from monitor.detector.state import ArticleState, OpenProposal
-from monitor.detector.swaps import find_swaps
-from monitor.messages import Arrival, Decision, Event, Evidence, Job, Outcome, Proposal, Revision, Verdict, digest
-from monitor.text.diff import Change
-from monitor.text.language import is_english
-from monitor.text.sentences import Sentence, split_sentences
+from monitor.detector.titles import TitleJudge, dismissal_mark
+from monitor.errors import ModelError
+from monitor.messages import (
+    QUOTING,
+    Arrival,
+    Decision,
+    Event,
+    Evidence,
+    Job,
+    Outcome,
+    Proposal,
+    Revision,
+    Verdict,
+    digest,
+    title_label,
+)
+from monitor.text.sentences import split_sentences
 
-_DISMISSALS_KEPT = 50
+_DISMISSALS_KEPT = 100
 _VERDICTS = {"accept": "accepted", "edit": "edited", "dismiss": "dismissed"}
 
 
@@ -32,8 +43,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Detector:
-    classifier: Classifier
-    threshold: float
+    judge: TitleJudge
     quiet: timedelta = timedelta(days=30)
 
     def step(self, state: ArticleState, event: Event, now: datetime) -> Step:
@@ -49,14 +59,18 @@ class Detector:
         state, job = _close(state, event.article_id, "resolved", "The story has gone quiet.", now)
         return Step(state, job=job, expired=True)
 
-    def score(self, headline: str, old_body: str, new_body: str, source: str | None = None) -> float:
-        """For one pair, outside any history."""
-        return self._weigh(ArticleState(headline=headline, source=source), old_body, new_body).score
+    def for_audit(self) -> Detector:
+        """One that judges a story with no earlier version, whatever `check_new_headlines` says."""
+        if not (calibration := self.judge.assessor.calibration):
+            raise ModelError("only the reader can judge a story with no earlier version; set detector to `reader`")
+        if self.judge.strict_threshold is not None:
+            return self
+        return replace(self, judge=replace(self.judge, strict_threshold=calibration.strict_threshold))
 
     def _revise(self, state: ArticleState, revision: Revision, now: datetime) -> Step:
         is_held = revision.is_held(now)
         # An unpublished version does not make a published one late: readers see the published one.
-        if _is_older(revision, state) or (is_held and state.held and _is_older(revision, state.held)):
+        if is_older(revision, state) or (is_held and state.held and is_older(revision, state.held)):
             return _decided(state, revision, now, "late", "A newer version has already been seen.")
         if _is_repeat(revision, state, is_held):
             return _decided(state, revision, now, "duplicate", "This revision has already been seen.")
@@ -73,74 +87,81 @@ class Detector:
         if has_collapsed(revision.body, state.body) and not state.was_cut:
             return _decided(state.replace(was_cut=True), revision, now, "suspect", "Most of the body has gone.")
 
-        state = state.replace(headline=revision.headline or state.headline, body=revision.body, was_cut=False)
+        titles = state.titles if revision.titles is None else revision.titles
+        state = state.replace(
+            headline=revision.headline or state.headline, titles=titles or None, body=revision.body, was_cut=False
+        )
         if not state.headline:
             return _untitled(state, revision, now)
-        if before.body is None:
-            return _decided(state, revision, now, "first_seen", "There is no earlier version to compare with.")
-        return self._compare(before, before.body, state, revision, now)
+        return self._judge(before, state, revision, now)
 
-    def _compare(
-        self, before: ArticleState, previous: str, state: ArticleState, revision: Revision, now: datetime
-    ) -> Step:
-        edited = not same_wording(previous, revision.body)
-        retitled = not same_wording(before.headline, state.headline)
-        baseline = before.baseline or previous
-        unchanged = _decided(state, revision, now, "unchanged", "Only spacing, markup or a timestamp differs.")
+    def _judge(self, before: ArticleState, state: ArticleState, revision: Revision, now: datetime) -> Step:
+        edited = before.body is None or not same_wording(before.body, revision.body)
+        retitled = not _same_titles(before.all_titles, state.all_titles)
+        unchanged = "Only spacing, markup or a timestamp differs."
         # Withdrawal closed the proposal, so a story that comes back is looked at again.
         if not (edited or retitled or before.withdrawn):
-            return unchanged
+            return _decided(state, revision, now, "unchanged", unchanged)
 
-        found = self._assess(
-            state, [baseline, *[previous] * (edited and previous != baseline)], revision.body, retitled
-        )
-        if edited and self.threshold == 0 and found is None:
-            found = self._weigh(state, previous, revision.body)
-        score = found.score if found else None
-        if found and found.score >= self.threshold and found.advice not in state.dismissed:
+        found = self.judge.judge(before, state)
+        stale = [assessment for assessment in found if self.judge.is_stale(assessment)]
+        contradicted = (a.title for a in stale if a.old_body is None or a.title in before.contradicted)
+        state = state.replace(contradicted=tuple(contradicted))
+        baseline, score = before.baseline or before.body, found[0].score if found else None
+        if undismissed := [assessment for assessment in stale if assessment.advice not in state.dismissed]:
+            worst = max(undismissed, key=lambda assessment: assessment.kind == "wrong")
             # A fact that the first body lacked can be replaced too; the body that had it becomes the baseline.
-            state = state.replace(baseline=baseline if before.open else found.change.old_body)
-            fields = {"score": score, "reason": found.reason, "evidence": found.evidence}
-            state, job = _open(state, revision, found.advice, found.change.old_body, now, bool(found.swaps), **fields)
-            return _decided(state, revision, now, "stale", found.reason, job, score)
+            state = _with_baseline(before, state, baseline if before.open else worst.old_body, stale)
+            return _stale(state, revision, now, worst, undismissed)
+        if before.body is None:
+            return _decided(
+                state, revision, now, "first_seen", "There is no earlier version to compare with.", None, score
+            )
         if not (edited or retitled):
-            return unchanged
+            return _decided(state, revision, now, "unchanged", unchanged)
 
-        reason = "An editor changed the headline." if retitled else "The headline fits the story."
-        if found and found.score >= self.threshold:
+        new_headline = not same_wording(before.headline, state.headline)
+        reason = "The headline fits the story."
+        if stale:
             reason = "An editor has dismissed this advice."
-        elif found and not found.english:
-            reason = found.reason
-        state = state.replace(baseline=None if retitled or baseline == revision.body else baseline)
+        elif found and not found[0].english:
+            reason = found[0].reason
+        elif retitled:
+            reason = f"An editor changed {'the headline' if new_headline else 'a title'}."
+        state = _with_baseline(before, state, None if new_headline or baseline == revision.body else baseline, stale)
         state, closing = _close(state, revision.article_id, "resolved", reason, now)
         return _decided(state, revision, now, "retitled" if retitled else "fits", reason, closing, score)
 
-    def _assess(self, state: ArticleState, earlier: list[str], body: str, retitled: bool) -> Assessment | None:
-        """The most worrying comparison with the baseline and with the previous body; the baseline wins a tie."""
-        if same_wording(earlier[0], body) and not retitled:
-            return None  # the story is back to what the headline was written for
-        found = [self._weigh(state, old, body) for old in earlier if not same_wording(old, body)]
-        if retitled:
-            # The editor has just read the story, so only a headline that still rests on the old text is questioned.
-            found = [a for a in found if a.swaps or a.rests_on_old_text]
 
-        def worry(assessment: Assessment) -> tuple[bool, ...]:
-            is_stale = assessment.score >= self.threshold
-            return is_stale and assessment.advice not in state.dismissed, bool(assessment.swaps), is_stale
-
-        return max(found, key=worry, default=None)
-
-    def _weigh(self, state: ArticleState, old: str, new: str) -> Assessment:
-        headline, change = Sentence(state.headline), Change(old, new)
-        swaps = find_swaps(headline, change)
-        if not is_english(change.new):
-            swaps = [swap for swap in swaps if swap.kind == "number"]
-            return Assessment(headline, change, swaps, float(bool(swaps)), english=False)
-        score = 1.0 if swaps else round(self.classifier.score(headline, change, state.source), 4)
-        return Assessment(headline, change, swaps, score)
+def _with_baseline(
+    before: ArticleState, state: ArticleState, baseline: str | None, stale: list[Assessment]
+) -> ArticleState:
+    """The story keeps one baseline, so a title that has been mended since is compared with the previous body."""
+    new = {name for name, text in state.all_titles.items() if not same_wording(before.all_titles.get(name, ""), text)}
+    names = (new - {assessment.title for assessment in stale}) | (
+        set(before.set_after_baseline) if before.baseline else set()
+    )
+    return state.replace(baseline=baseline, set_after_baseline=tuple(sorted(names)) if baseline else ())
 
 
-def _is_older(revision: Revision, other: ArticleState | Revision) -> bool:
+def _same_titles(old: dict[str, str], new: dict[str, str]) -> bool:
+    return old.keys() == new.keys() and all(same_wording(old[name], new[name]) for name in old)
+
+
+def _stale(state: ArticleState, revision: Revision, now: datetime, worst: Assessment, stale: list[Assessment]) -> Step:
+    """A story has one proposal, for its worst title. The others get theirs as that one is mended."""
+    others = ", ".join(f"the {title_label(other.title)}" for other in stale if other is not worst)
+    reason = worst.reason.replace(QUOTING, f" Also stale: {others}.{QUOTING}", 1) if others else worst.reason
+    opened = OpenProposal(
+        proposal_id="", advice=worst.advice, title=worst.title, is_fact=bool(worst.swaps), has_others=bool(others)
+    )
+    fields = {"score": worst.score, "reason": reason, "evidence": worst.evidence, "kind": worst.kind}
+    fields |= {"stale_words": worst.stale_words, "stale_titles": tuple(assessment.title for assessment in stale)}
+    state, job = _open(state, revision, opened, worst.old_body or "", now, **fields)
+    return _decided(state, revision, now, "stale", reason, job, worst.score)
+
+
+def is_older(revision: Revision, other: ArticleState | Revision) -> bool:
     if revision.version is not None and other.version is not None:
         return revision.version < other.version
     return bool(revision.revised_at and other.revised_at and revision.revised_at < other.revised_at)
@@ -148,7 +169,8 @@ def _is_older(revision: Revision, other: ArticleState | Revision) -> bool:
 
 def _identity(revision: Revision, headline: str) -> str:
     order = revision.revised_at if revision.version is None else revision.version
-    return digest(order, revision.headline or headline, revision.body, revision.status == "withdrawn")
+    titles = [sorted(revision.titles.items())] if revision.titles is not None else []
+    return digest(order, revision.headline or headline, revision.body, revision.status == "withdrawn", *titles)
 
 
 def _is_repeat(revision: Revision, state: ArticleState, is_held: bool) -> bool:
@@ -167,7 +189,7 @@ def _record(state: ArticleState, revision: Revision, now: datetime) -> ArticleSt
         **known,
         last_revision=_identity(revision, state.headline),
         withdrawn=revision.status == "withdrawn",
-        held=state.held if state.held and _is_older(revision, state.held) else None,
+        held=state.held if state.held and is_older(revision, state.held) else None,
         touched_at=now,
     )
 
@@ -177,7 +199,9 @@ def _untitled(state: ArticleState, revision: Revision, now: datetime) -> Step:
     advice, job = digest("untitled", sorted(lead.stems)), None
     if advice not in state.dismissed:
         evidence = (Evidence(old="", new=lead.text[:700]),)
-        state, job = _open(state, revision, advice, "", now, reason=reason, evidence=evidence)
+        state, job = _open(
+            state, revision, OpenProposal(proposal_id="", advice=advice), "", now, reason=reason, evidence=evidence
+        )
     return _decided(state, revision, now, "untitled", reason, job)
 
 
@@ -186,27 +210,22 @@ def _apply_verdict(state: ArticleState, verdict: Verdict, now: datetime) -> Step
         return Step(state)  # the story moved on while the editor was deciding
     if verdict.action == "dismiss":
         # The headline's own value is only in the baseline, and is needed to see that fact change again.
-        baseline = state.baseline if state.open.is_fact else None
-        state = state.replace(baseline=baseline, dismissed=(*state.dismissed, state.open.advice)[-_DISMISSALS_KEPT:])
+        baseline = state.baseline if state.open.is_fact or state.open.has_others else None
+        dismissed = (*state.dismissed, state.open.advice, dismissal_mark(state.all_titles.get(state.open.title, "")))
+        state = state.replace(baseline=baseline, dismissed=dismissed[-_DISMISSALS_KEPT:])
     reason = f"An editor {_VERDICTS[verdict.action]} the proposal."
     state, job = _close(state.replace(touched_at=now), verdict.article_id, "resolved", reason, now)
     return Step(state, job=job)
 
 
 def _open(
-    state: ArticleState,
-    revision: Revision,
-    advice: str,
-    old_body: str,
-    now: datetime,
-    is_fact: bool = False,
-    **fields: Any,
+    state: ArticleState, revision: Revision, wanted: OpenProposal, old_body: str, now: datetime, **fields: Any
 ) -> tuple[ArticleState, Job]:
-    """The same advice keeps its proposal, brought up to date; new advice supersedes it."""
+    """The same advice keeps its proposal, brought up to date; new advice supersedes it, and is given its id here."""
     opened = state.open
-    if opened is None or opened.advice != advice:
+    if opened is None or opened.advice != wanted.advice:
         proposal_id = digest(revision.article_id, state.sequence + 1, state.headline, revision.body)
-        opened = OpenProposal(proposal_id=proposal_id, advice=advice, is_fact=is_fact)
+        opened = wanted.model_copy(update={"proposal_id": proposal_id})
     state = state.replace(open=opened, sequence=state.sequence + 1)
     proposal = _proposal(state, revision.article_id, opened, now, status="open", **fields)
     return state, Job(proposal=proposal, old_body=old_body, new_body=revision.body)
@@ -228,7 +247,8 @@ def _proposal(state: ArticleState, article_id: str, opened: OpenProposal, now: d
         sequence=state.sequence,
         article_id=article_id,
         version=state.version,
-        current_headline=state.headline,
+        title=opened.title,
+        current_headline=state.all_titles.get(opened.title, ""),
         source=state.source,
         section=state.section,
         url=state.url,
@@ -250,6 +270,8 @@ def _decided(
         article_id=revision.article_id,
         version=revision.version,
         outcome=outcome,
+        kind=job.proposal.kind if job else None,
+        stale_words=job.proposal.stale_words if job else (),
         score=score,
         reason=reason,
         proposal=job.proposal if job else None,

@@ -1,4 +1,4 @@
-"""Run the detector for a runtime: timed and logged, and with a fault confined to the record that caused it."""
+"""Run the detector for a runtime: timed, and with a fault confined to the record that caused it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from monitor import metrics
 from monitor.detector.decide import Detector, Step
 from monitor.detector.state import ArticleState
 from monitor.intake.formats.common import as_html
-from monitor.logs import log_decision, where
+from monitor.logs import where
 from monitor.messages import Arrival, DeadLetter, Event
 
 
@@ -27,6 +27,4 @@ def step_or_letter(
             record = None if revision.is_held(now) else revision.model_dump_json(exclude_none=True)
             letter = letter.model_copy(update={"version": revision.version, "record": record})
         return letter
-    if step.decision:
-        log_decision(step.decision)
     return step

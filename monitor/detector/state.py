@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pydantic import BaseModel, ConfigDict
 
 from monitor.errors import StorageError
-from monitor.messages import Revision
+from monitor.messages import HEADLINE, Revision
 
 STATE_FORMAT = 1
 
@@ -18,8 +18,11 @@ class OpenProposal(BaseModel):
 
     proposal_id: str
     advice: str
+    title: str = HEADLINE
     is_fact: bool = False
     """The advice is about a replaced number, name, date or negation."""
+    has_others: bool = False
+    """Other titles are stale too, and wait their turn."""
 
 
 class ArticleState(BaseModel):
@@ -31,10 +34,15 @@ class ArticleState(BaseModel):
     last_revision: str | None = None
     """A digest of the last published or withdrawn revision, to recognise a repeat."""
     headline: str = ""
+    titles: dict[str, str] | None = None
+    contradicted: tuple[str, ...] = ()
+    """The titles that were wrong as they stood. No comparison would show that again, so they are read each time."""
     body: str | None = None
     """The last good body."""
     baseline: str | None = None
     """The body that the headline was written for; null while that is `body`."""
+    set_after_baseline: tuple[str, ...] = ()
+    """The titles that were written for a later body than that."""
     withdrawn: bool = False
     was_cut: bool = False
     """The last body was suspiciously short, but no paywall or error page."""
@@ -49,6 +57,10 @@ class ArticleState(BaseModel):
 
     def replace(self, **fields: object) -> ArticleState:
         return self.model_copy(update=fields)
+
+    @property
+    def all_titles(self) -> dict[str, str]:
+        return {HEADLINE: self.headline, **(self.titles or {})}
 
     @property
     def release_at(self) -> datetime | None:

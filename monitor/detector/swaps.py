@@ -1,4 +1,4 @@
-"""Find the numbers, names, dates and negations of a headline that the body has just replaced."""
+"""Find the numbers, units, names, dates and negations of a headline that the body has just replaced."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from monitor.text.aliases import are_aliases
 from monitor.text.diff import SAME_SENTENCE, Change, Edit, diff_tokens
 from monitor.text.facts import Fact, Kind, date_value, find_facts, is_casualty_unit, negated_words, unit_of
 from monitor.text.numbers import agree, find_numbers
+from monitor.text.passages import is_labelled_update
+from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence
 from monitor.text.words import dice, is_negation, stem
 
@@ -18,6 +20,7 @@ _TIGHT_EDIT = 5
 _PARTICLES = frozenset("van von der den de da di del la le al el bin ibn".split())
 _MOST_SENTENCES = 60
 _LOOKS_BACK = re.compile(r"earlier|previous|original|initially|correct|clarif|amend|wrongly|mistaken", re.IGNORECASE)
+_ADDS = frozenset("more another further additional other of".split())
 _DENIALS = frozenset(map(stem, "deny reject refuse fail rules".split()))
 
 
@@ -37,12 +40,17 @@ class Swap:
 def find_swaps(headline: Sentence, change: Change) -> list[Swap]:
     """One swap at most for each span of the headline, from the earliest sentence that shows it."""
     swaps: list[Swap] = []
-    for swap in (*_in_rewritten_sentences(headline, change), *_in_a_new_lead(headline, change)):
+    for swap in (
+        *_in_rewritten_sentences(headline, change),
+        *_in_a_new_lead(headline, change),
+        *_in_an_update(headline, change),
+    ):
         if agree(swap.old_value, swap.new_value):
             continue
         if all(swap.claim[1] <= other.claim[0] or other.claim[1] <= swap.claim[0] for other in swaps):
             swaps.append(swap)
-    return swaps
+    # A converted quantity holds its span, so that its number is not taken for a new one.
+    return [swap for swap in swaps if swap.old_value != swap.new_value]
 
 
 def _in_rewritten_sentences(headline: Sentence, change: Change) -> Iterator[Swap]:
@@ -59,6 +67,7 @@ def _in_rewritten_sentences(headline: Sentence, change: Change) -> Iterator[Swap
         old, new = change.old[i], change.new[j]
         edits = [edit for edit in diff_tokens(old.tokens, new.tokens) if edit.action != "keep"]
         yield from _negations(headline, change, i, j, edits)
+        yield from _measures(headline, change, i, j)
         old_facts, new_facts = find_facts(old), find_facts(new)
         gone, come = _without(old_facts, new_facts), _without(new_facts, old_facts)
         for fact in gone:
@@ -71,6 +80,26 @@ def _in_rewritten_sentences(headline: Sentence, change: Change) -> Iterator[Swap
                     if are_aliases(headline.tokens[slice(*claim)], new.tokens[slice(*span)]):
                         continue
                 yield Swap(fact.kind, claim, fact.value, heir.value, span, i, j)
+
+
+def _measures(headline: Sentence, change: Change, i: int, j: int) -> Iterator[Swap]:
+    """A quantity whose sign, unit or currency changed, with or without its number."""
+    old, new = change.old[i], change.new[j]
+    claims = list(find_quantities(headline))
+    if not claims or dice(old.stems, new.stems) < SAME_SENTENCE:
+        return
+    before = {quantity.key for quantity in find_quantities(old)}
+    standing = {
+        quantity.key for sentence in (*change.new[: min(j, _LEAD)], new) for quantity in find_quantities(sentence)
+    }
+    for claim in (claim for claim in claims if claim.key in before - standing):
+        for other in find_quantities(new):
+            is_comparable = other.dimension == claim.dimension and (other.dimension or other.value == claim.value)
+            differs = (other.unit, other.is_negative) != (claim.unit, claim.is_negative)
+            if is_comparable and differs and other.key not in before:
+                now = claim.key if claim.is_converted(other) else other.key
+                yield Swap("quantity", (claim.start, claim.end), claim.key, now, (other.start, other.end), i, j)
+                break
 
 
 def _claims(headline: Sentence) -> dict[tuple[Kind, str], tuple[int, int]]:
@@ -192,6 +221,22 @@ def _in_a_new_lead(headline: Sentence, change: Change) -> Iterator[Swap]:
                 heir, span = heirs[0], (claim.start, claim.end)
                 yield Swap("number", span, claim.value, heir.value, (heir.start, heir.end), source, j)
                 break
+
+
+def _in_an_update(headline: Sentence, change: Change) -> Iterator[Swap]:
+    """So does a toll in a sentence that is labelled as an update. Of several, the lowest on the page counts."""
+    updates = [j for _, j in change.rewrites if j is not None and is_labelled_update(change.new[j])]
+    for claim in find_numbers(headline.tokens) if updates else ():
+        unit = unit_of(headline, claim.start, claim.end)
+        source = next((i for i, s in enumerate(change.old[:_LEAD]) if claim.value in _numbers(s)), None)
+        tolls = [(j, toll) for j in updates for toll in _counting(change.new[j], unit)]
+        if tolls and is_casualty_unit(unit) and source is not None:
+            j, toll = tolls[-1]
+            is_total = not _ADDS.intersection(change.new[j].tokens[max(0, toll.start - 2) : toll.end + 2])
+            if is_total and claim.value not in _numbers(change.new[j]):
+                yield Swap(
+                    "number", (claim.start, claim.end), claim.value, toll.value, (toll.start, toll.end), source, j
+                )
 
 
 def _counting(sentence: Sentence, unit: str) -> list[Fact]:

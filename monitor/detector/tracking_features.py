@@ -74,12 +74,16 @@ def tracking_features(headline: Sentence, change: Change) -> dict[str, float]:
         "headline.quotes": "'" in headline.tokens or '"' in headline.tokens,
     }
     # A feed's one-line summary is rewritten for other reasons than an article is, so each has weights of its own.
-    is_summary = max(change.old_body.count(" "), change.new_body.count(" ")) < _SUMMARY_WORDS
+    summary = is_summary(change.old_body, change.new_body)
     return (
         {f"track.{name}": float(value) for name, value in features.items()}
-        | {f"track.summary.{name}": float(value) * is_summary for name, value in features.items()}
-        | {"track.summary": is_summary}
+        | {f"track.summary.{name}": float(value) * summary for name, value in features.items()}
+        | {"track.summary": summary}
     )
+
+
+def is_summary(*bodies: str) -> bool:
+    return all(body.count(" ") < _SUMMARY_WORDS for body in bodies)
 
 
 def _turns(sentence: Sentence) -> frozenset[str]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from monitor import metrics
 from monitor.database import Database
 from monitor.desk.board import HISTORY, Desk
-from monitor.detector.decide import Detector
+from monitor.detector.decide import Detector, Step
 from monitor.detector.isolation import step_or_letter
 from monitor.detector.state import ArticleState
 from monitor.generator.propose import Proposer
@@ -18,7 +20,14 @@ from monitor.intake.validate import Record, validate
 from monitor.logs import log_decision, log_proposal
 from monitor.messages import Arrival, DeadLetter, Event, Job, Proposal, Tick, Verdict
 
-_RECORDS_AT_ONCE = 50
+_RECORDS_AT_ONCE, _BATCH_SECONDS = 50, 1
+
+
+class _Planned(NamedTuple):
+    """A step that was worked out before its transaction, and holds if the article's state is still `before`."""
+
+    before: ArticleState
+    step: Step | DeadLetter
 
 
 class Pipeline:
@@ -29,34 +38,50 @@ class Pipeline:
         self._work = asyncio.Event()
 
     async def submit(self, records: Sequence[Record]) -> list[DeadLetter]:
-        letters = []
-        for start in range(0, len(records), _RECORDS_AT_ONCE):
-            letters += await asyncio.to_thread(self._take, records[start : start + _RECORDS_AT_ONCE])
+        letters, start = list[DeadLetter](), 0
+        while start < len(records):
+            start += await asyncio.to_thread(self._take, records[start : start + _RECORDS_AT_ONCE], letters)
             self._work.set()
         return letters
 
     def judge(self, verdict: Verdict) -> None:
         self._apply(verdict, "a verdict")
 
-    def _take(self, records: Sequence[Record]) -> list[DeadLetter]:
-        read, letters = [], []
+    def _take(self, records: Sequence[Record], letters: list[DeadLetter]) -> int:
+        """Returns how many it took. The reader runs before the transaction, so that the desk does not wait for it."""
+        read: list[DeadLetter | tuple[Arrival, str, _Planned]] = []
+        states, deadline = dict[str, ArticleState](), time.monotonic() + _BATCH_SECONDS
         for record in records:
             with metrics.STAGE_SECONDS.labels("intake").time():
-                read.append((validate(record), record.position))
+                revision = validate(record)
+            if isinstance(revision, DeadLetter):
+                read.append(revision)
+                continue
+            event = Arrival(revision=revision)
+            planned = self._plan(event, record.position, states.get(event.article_id))
+            states[event.article_id] = planned.step.state if isinstance(planned.step, Step) else planned.before
+            read.append((event, record.position, planned))
+            if time.monotonic() > deadline:
+                break
         with self._db.transaction():
-            for revision, position in read:
-                if isinstance(revision, DeadLetter):
-                    letters.append(self._reject(revision))
-                elif letter := self._apply(Arrival(revision=revision), position):
+            for item in read:
+                if letter := self._reject(item) if isinstance(item, DeadLetter) else self._apply(*item):
                     letters.append(letter)
-        return letters
+        return len(read)
 
-    def _apply(self, event: Event, position: str) -> DeadLetter | None:
+    def _plan(self, event: Event, position: str, before: ArticleState | None = None) -> _Planned:
+        before = before or self._state(event.article_id)
+        return _Planned(before, step_or_letter(self._detector, before, event, datetime.now(UTC), position))
+
+    def _state(self, article_id: str) -> ArticleState:
+        stored = self._db.value("SELECT state FROM articles WHERE article_id = ?", article_id)
+        return ArticleState.decode(stored) if stored else ArticleState(sequence=self._floor())
+
+    def _apply(self, event: Event, position: str, planned: _Planned | None = None) -> DeadLetter | None:
         db, article_id = self._db, event.article_id
         with db.transaction():
-            stored = db.value("SELECT state FROM articles WHERE article_id = ?", article_id)
-            before = ArticleState.decode(stored) if stored else ArticleState(sequence=self._floor())
-            step = step_or_letter(self._detector, before, event, datetime.now(UTC), position)
+            stored = self._state(article_id)
+            before, step = planned if planned and planned.before == stored else self._plan(event, position, stored)
             if isinstance(step, DeadLetter):
                 if isinstance(event, Tick):  # or it would fail again every second
                     db.run("UPDATE articles SET release_at = NULL, touched_at = NULL WHERE article_id = ?", article_id)
@@ -68,6 +93,7 @@ class Pipeline:
                 times = [moment and moment.timestamp() for moment in (step.state.release_at, step.state.touched_at)]
                 db.run("REPLACE INTO articles VALUES (?, ?, ?, ?)", article_id, *times, step.state.encode())
             if step.decision:
+                log_decision(step.decision)
                 self._desk.note(step.decision)
             if step.job:
                 self._queue(step.job)
@@ -130,7 +156,8 @@ class Pipeline:
             (now - self._detector.quiet).timestamp(),
         )
         for (article_id,) in due:
-            self._apply(Tick(article_id=article_id), "a tick")
+            tick = Tick(article_id=article_id)
+            self._apply(tick, "a tick", self._plan(tick, "a tick"))
         return bool(due)
 
     def prune(self) -> None:

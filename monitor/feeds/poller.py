@@ -33,7 +33,11 @@ _OPENING = 400
 
 
 class Poller:
-    def __init__(self, url: str, database: Database, fetcher: Fetcher, inbox: Inbox, settings: Settings) -> None:
+    def __init__(
+        self, url: str, database: Database, fetcher: Fetcher, inbox: Inbox, settings: Settings, *, trusted: bool = True
+    ) -> None:
+        """A feed that another site's page named is not `trusted`, as one that the operator gave is."""
+        self._trusted = trusted
         self._feed, self._fetcher, self._inbox, self._options = FeedAddress(url), fetcher, inbox, settings.read_options
         self._stories = Following(database, digest(url), settings.poll_seconds, settings.follow_days * 86_400)
         self._seen: dict[str, tuple[dict[str, str], list[Record]]] = {}
@@ -60,7 +64,7 @@ class Poller:
             await asyncio.sleep(wait)
 
     async def poll_once(self) -> None:
-        records = await self._list(self._feed.url, trusted=True)
+        records = await self._list(self._feed.url, trusted=self._trusted)
         children = [r.fields for r in records if r.fields and r.fields.get(SITEMAP)]
         children = sorted(children, key=lambda child: child["revised_at"] or "", reverse=True)[:_CHILD_SITEMAPS]
         for child in children:
@@ -76,7 +80,7 @@ class Poller:
         validators, records = self._seen.get(url, ({}, []))
         response = await self._fetcher.get(url, validators, trusted=trusted)
         if response.body is not None:
-            records = await asyncio.to_thread(read_bytes, _as_utf8(response), self._name, self._options)
+            records = await asyncio.to_thread(read_bytes, as_utf8(response), self._name, self._options)
             if records[0].error == NO_RECORDS:
                 records = []
             elif not any(map(_id_of, records)):
@@ -145,7 +149,17 @@ class Poller:
         await asyncio.gather(*map(self._look, due))
         return bool(due)
 
-    async def _look(self, story: Story) -> None:
+    async def read_once(self, limit: int) -> list[str]:
+        """Take the feed as it stands, with up to `limit` pages. Returns the cause for each page that failed."""
+        await self.poll_once()
+        due, causes = await asyncio.to_thread(self._stories.due, limit), list[str | None]()
+        for start in range(0, len(due), _PAGES_AT_ONCE):
+            causes += await asyncio.gather(*map(self._look, due[start : start + _PAGES_AT_ONCE]))
+        return [cause for cause in causes if cause]
+
+    async def _look(self, story: Story) -> str | None:
+        """Returns why the page could not be read, if it could not."""
+        cause = None
         after, wait, is_api = story.model_copy(), 0.0, bool(self._feed.story_url(story.feed_id))
         try:
             fields = await self._read_story(after)
@@ -153,9 +167,10 @@ class Poller:
             error = failure if isinstance(failure, FetchError) else FetchError(where(failure))
             log.info("cannot read the story's page", article_id=story.article_id, cause=str(error))
             fields, wait = _instead(after, error, is_api=is_api), error.wait
+            cause = str(error)
         async with self._turn:
             if await asyncio.to_thread(self._stories.get, story.article_id) != story:
-                return  # the feed has newer word of it
+                return None  # the feed has newer word of it
             if fields and (fingerprint := digest(fields)) != story.page_digest:
                 try:
                     is_first_page = not (story.page_digest or story.is_teaser or is_api)
@@ -167,17 +182,18 @@ class Poller:
                     after = story
             due_at = self._stories.next_look(after)
             await asyncio.to_thread(self._stories.save, after, due_at and max(due_at, time.time() + wait))
+        return cause
 
     async def _read_story(self, story: Story) -> Fields | None:
         api, page = self._feed.story_url(story.feed_id), story.listing.get("url")
         if not (url := api or page):
             return None
-        response = await self._fetcher.get(str(url), story.validators, trusted=bool(api))
+        response = await self._fetcher.get(str(url), story.validators, trusted=self._trusted and bool(api))
         story.misses = 0
         if response.body is None:
             return None
         options = self._options if api else ReadOptions("html")
-        record = (await asyncio.to_thread(read_bytes, _as_utf8(response), "the page", options))[0]
+        record = (await asyncio.to_thread(read_bytes, as_utf8(response), "the page", options))[0]
         if record.error or not record.fields:
             raise FetchError(record.error or "the page has no article")
         found = {name: value for name, value in record.fields.items() if field_name(name) and value is not None}
@@ -223,6 +239,6 @@ def _id_of(record: Record) -> str:
     )
 
 
-def _as_utf8(response: Response) -> bytes:
+def as_utf8(response: Response) -> bytes:
     body = response.body or b""
     return decode(body, response.charset).encode() if response.charset and body[:2] != b"\x1f\x8b" else body

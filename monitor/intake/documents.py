@@ -85,13 +85,17 @@ def _read_object(item: Fields, options: ReadOptions) -> Iterator[Fields]:
         yield {key: value for key, value in item.items() if field_name(key) not in (None, *mapped)} | mapped
 
 
+def is_html(data: bytes) -> bool:
+    return bool(_HTML.match(decode(data[:4096])))
+
+
 def read_markup(data: bytes, options: ReadOptions) -> Iterator[Fields]:
     """Raises InputError for a document that cannot be read at all."""
     from lxml import etree
 
     from monitor.intake.formats import feeds, iptc_xml, page
 
-    if options.format == "html" or (options.format == "auto" and _HTML.match(decode(data[:4096]))):
+    if options.format == "html" or (options.format == "auto" and is_html(data)):
         yield from page.read_page(decode(data))
         return
     # Handed on as UTF-8 without a declaration, since files are often saved again in an encoding that they deny.

@@ -8,5 +8,7 @@ MARKUP_CHARACTERS = 2_000_000
 BODY_BYTES = 300_000
 """Of normalised text, about 50,000 English words. An article's state holds up to three bodies."""
 HEADLINE_CHARACTERS = 1000
+TITLES, TITLE_NAME = 8, 30
+"""Beside the headline. Each costs a reading."""
 FIELD_CHARACTERS = 2000
 HTML_DEPTH = 500

@@ -14,13 +14,14 @@ from monitor.errors import InputError
 from monitor.intake import limits
 from monitor.intake.times import parse_time
 from monitor.logs import where
-from monitor.messages import DeadLetter, Revision, Status
+from monitor.messages import HEADLINE, DeadLetter, Revision, Status
 from monitor.text.normalise import normalise_body, normalise_headline
 
 T = TypeVar("T")
 Fields = dict[str, Any]
 
 _NAMES = {name.replace("_", ""): name for name in Revision.model_fields}
+_TITLE_FIELD = re.compile(r"titles ?\. ?(\w[\w -]{0,29})")
 _KINDS = {bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "an object", str: "text"}
 _WHOLE_NUMBER = re.compile(r"[+-]?(?:\d{1,19}|\d{1,3}(?:,\d{3}){1,5})(?:\.0{1,2})?")
 _ROUNDED_BY_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d\d")
@@ -43,7 +44,9 @@ class Record:
 
 
 def field_name(name: object) -> str | None:
-    """Ours for "Article ID", "articleId" and the like."""
+    """Ours for "Article ID", "articleId" and the like. "Titles.SEO" is one of the titles, as a table has them."""
+    if title := _TITLE_FIELD.fullmatch(str(name).strip().lower()):
+        return f"titles.{title[1]}"
     return _NAMES.get(re.sub(r"[\W_]", "", str(name)).lower())
 
 
@@ -98,6 +101,7 @@ def _revision(fields: Fields) -> Revision:
         article_id=article_id,
         body="" if status == "withdrawn" else _body(fields["body"]),
         headline=headline or None,
+        titles=_titles(fields),
         version=_version(fields.get("version")),
         revised_at=_time(fields, "revised_at"),
         status=status,
@@ -114,6 +118,26 @@ def _text(value: object, name: str, limit: int) -> str:
     if len(value) > limit:
         raise InputError(f"{name} is too long: {len(value):,} characters, and the limit is {limit:,}")
     return value
+
+
+def _titles(fields: Fields) -> dict[str, str] | None:
+    """A `titles` that is not an object of a few texts is some CMS's own field, and is ignored as others are."""
+    nested = fields.get("titles")
+    given = {name.removeprefix("titles."): value for name, value in fields.items() if name.startswith("titles.")}
+    if not isinstance(nested, Mapping) and not given:
+        return None
+    given |= {
+        str(name).strip().lower(): value for name, value in (nested.items() if isinstance(nested, Mapping) else ())
+    }
+    texts = {name: value for name, value in given.items() if isinstance(value, str) and name != HEADLINE}
+    if len(texts) > limits.TITLES or not all(
+        0 < len(name) <= limits.TITLE_NAME and name.isprintable() for name in texts
+    ):
+        return None
+    titles = {
+        n: normalise_headline(_text(text, f"titles.{n}", limits.HEADLINE_CHARACTERS)) for n, text in texts.items()
+    }
+    return {name: text for name, text in titles.items() if text}
 
 
 def _article_id(value: object) -> str:

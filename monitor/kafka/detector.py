@@ -24,6 +24,7 @@ from monitor.kafka.workarounds import App
 from monitor.logs import log, log_decision
 from monitor.messages import SCHEMA_VERSION, DeadLetter, Tick
 
+_BATCH_SECONDS = 1
 _TICKS_AT_ONCE = 500
 _TICK_AGAIN_SECONDS = 30
 
@@ -53,11 +54,20 @@ class KafkaDetector:
         self._writing = asyncio.Lock()
 
     async def handle(self, waiting: Sequence[Delivery]) -> int:
-        deliveries, batch = batch_of(waiting), _Batch(self._table)
+        batch = _Batch(self._table)
         async with self._writing:
-            await asyncio.to_thread(lambda: [self._apply(delivery, batch) for delivery in deliveries])  # type: ignore[func-returns-value]
+            count = await asyncio.to_thread(self._apply_some, batch_of(waiting), batch)
             await self._publisher.publish(batch.outputs)
             await self._table.write(batch.writes, self._publisher)
+        return count
+
+    def _apply_some(self, deliveries: Sequence[Delivery], batch: _Batch) -> int:
+        """In order, and off the event loop. The reader is slow, and alerts and rebalances wait for the batch."""
+        deadline = time.monotonic() + _BATCH_SECONDS
+        for count, delivery in enumerate(deliveries, start=1):
+            self._apply(delivery, batch)
+            if time.monotonic() > deadline:
+                return count
         return len(deliveries)
 
     def _apply(self, delivery: Delivery, batch: _Batch) -> None:
@@ -97,6 +107,7 @@ class KafkaDetector:
     def _outputs(self, step: Step, article_id: str, position: str) -> list[Outgoing]:
         outputs = []
         if step.decision:
+            log_decision(step.decision)
             outputs.append(Outgoing(self._topics.decisions, article_id, step.decision.encode(), {POSITION: position}))
         if step.job:
             headers = {SEQUENCE: str(step.job.proposal.sequence)}

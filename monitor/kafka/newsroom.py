@@ -98,6 +98,8 @@ def _as_sent(record: Record, revision: Revision) -> bytes:
     """The intake normalises the text, so it goes as it came, unless its markup is too large for a message."""
     text = {field_name(name): value for name, value in (record.fields or {}).items() if value is not None}
     fields = revision.model_dump(mode="json", exclude_none=True)
+    if revision.titles:
+        fields["titles"] = {name: as_html(title) for name, title in revision.titles.items()}
     value = json.dumps(fields | {name: text[name] for name in ("headline", "body") if fields.get(name)}).encode()
     if len(value) > MESSAGE_BYTES // 4:
         fields |= {name: as_html(fields[name]) for name in ("headline", "body") if name in fields}

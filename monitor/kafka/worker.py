@@ -112,7 +112,7 @@ class _Worker:
         self._consume(build_app(self._settings, "notifier"), {self._topics.proposals: handler})
 
     def add_ingest(self) -> None:
-        self.parts.inbox, self.parts.detector = self._inbox, build_detector(self._settings)
+        self.parts.inbox, self.parts.load_detector = self._inbox, partial(build_detector, self._settings)
         self.parts.load_proposer = partial(build_proposer, self._settings)
         if self._settings.feeds:
             newsroom.add_poller(self.service, self._database("ingest"), self._settings, self._inbox)

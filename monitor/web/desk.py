@@ -78,7 +78,7 @@ def desk_routes(access: Access, desk: Desk) -> APIRouter:
 
     @router.get("/feedback")
     def feedback(shape: Shape = "jsonl") -> StreamingResponse:
-        """Every verdict: as JSON Lines, as revision histories for training, or as CSV."""
+        """Every verdict: as JSON Lines, as revision histories or labelled pairs for training, or as CSV."""
         kind, suffix = ("text/csv", "csv") if shape == "csv" else ("application/jsonl", "jsonl")
         headers = {"Content-Disposition": f'attachment; filename="feedback.{suffix}"'}
         return StreamingResponse(export_feedback(stored_feedback(desk.db), shape), headers=headers, media_type=kind)

@@ -18,9 +18,17 @@ class Parts:
     desk: Desk | None = None
     detector: Detector | None = None
     proposer: Proposer | None = None
+    load_detector: Callable[[], Detector] | None = None
     load_proposer: Callable[[], Proposer] | None = None
-    """For a worker that has no other use for the model, and so loads it on the first check."""
+    """For a worker that has no other use for the models, and so loads them on the first check."""
     _loading: threading.Lock = field(default_factory=threading.Lock)
+
+    def loaded_detector(self) -> Detector:
+        with self._loading:
+            if self.detector is None:
+                assert self.load_detector, "whatever has an inbox gives a detector too"
+                self.detector = self.load_detector()
+        return self.detector
 
     def loaded_proposer(self) -> Proposer | None:
         with self._loading:

@@ -15,7 +15,6 @@ from pydantic import BaseModel
 
 from monitor import signatures
 from monitor.checking import check_pair
-from monitor.detector.decide import Detector
 from monitor.errors import InputError
 from monitor.intake import limits
 from monitor.intake.inbox import Inbox
@@ -59,7 +58,7 @@ class _Allowance:
         self._left -= count
 
 
-def revision_routes(settings: Settings, access: Access, parts: Parts, inbox: Inbox, detector: Detector) -> APIRouter:
+def revision_routes(settings: Settings, access: Access, parts: Parts, inbox: Inbox) -> APIRouter:
     router, allowance = APIRouter(prefix="/v1"), _Allowance(settings.max_revisions_per_second)
     secret = settings.signing_secret.get_secret_value() if settings.signing_secret else None
     reading, one = asyncio.Semaphore(_REQUESTS_AT_ONCE), Revision.model_json_schema()
@@ -93,21 +92,22 @@ def revision_routes(settings: Settings, access: Access, parts: Parts, inbox: Inb
     @router.post(
         "/check",
         dependencies=[Depends(access.require)],
-        openapi_extra=_takes({"type": "object", "required": ["old", "new"], "properties": {"old": one, "new": one}}),
+        openapi_extra=_takes({"type": "object", "required": ["new"], "properties": {"old": one, "new": one}}),
     )
     async def check(request: Request) -> Decision:
-        """Decides on `new` as the version after `old`, and keeps nothing. `article_id` may be left out."""
+        """Decides on `new` as the version after `old`, or alone, and keeps nothing. `article_id` may be left out."""
         try:
             pair = json.loads(decode(await _body(request)))
         except (ValueError, RecursionError):
             raise InputError("the request is not JSON") from None
         if not isinstance(pair, dict):
-            raise InputError("send an object with the revisions `old` and `new`")
+            raise InputError("send an object with the revision `new` and, if there is one, `old`")
         async with reading:
             allowance.check()
             allowance.spend(2)
             if not (proposer := await asyncio.to_thread(parts.loaded_proposer)):
                 raise HTTPException(503, "the model is loading", {"Retry-After": "5"})
+            detector = await asyncio.to_thread(parts.loaded_detector)
             return await asyncio.to_thread(check_pair, pair.get("old"), pair.get("new"), detector, proposer)
 
     return router

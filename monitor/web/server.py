@@ -59,8 +59,8 @@ def build_app(service: Service, settings: Settings, parts: Parts) -> FastAPI:
     app.add_exception_handler(MonitorError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
     app.mount("/static", StaticFiles(directory=STATIC))
-    if parts.inbox and parts.detector:
-        app.include_router(revision_routes(settings, access, parts, parts.inbox, parts.detector), dependencies=bearer)
+    if parts.inbox:
+        app.include_router(revision_routes(settings, access, parts, parts.inbox), dependencies=bearer)
     if parts.desk:
         app.include_router(desk_routes(access, parts.desk), dependencies=bearer)
         app.include_router(page_routes(access))

@@ -10,7 +10,7 @@ import monitor
 from monitor.errors import SettingsError
 from monitor.settings import Settings, load_settings
 from scripts.write_schemas import FOLDER, schemas
-from tests.support.processes import json_lines, parsed, run, succeed
+from tests.support.processes import json_lines, parsed, run
 from tests.support.stories import HEADLINE, body, decide, mill
 
 
@@ -27,10 +27,18 @@ def test_replay_reports_each_bad_line_and_finishes_the_rest(tmp_path):
         assert f"{path}, line {line}: {cause}" in result.stderr
 
 
-def test_the_demo_says_that_it_is_made_up_and_shows_barts_proposals():
-    output = succeed("demo", "--once")
-    assert "made up" in output
-    assert "Council rejects Orlby tram extension  (bart)" in output
+def test_the_demo_shows_each_kind_of_alert_and_leaves_a_restyled_lead_alone():
+    result = run("demo", "--once", "--json", detector="auto")
+    opened = {p["article_id"]: p for p in parsed(result.stdout) if p["status"] == "open"}
+    assert "made up" in result.stderr
+    assert [opened[name]["kind"] for name in ("tram-vote", "cliff-fall", "harbour-gale")] == [
+        "wrong",
+        "wrong",
+        "behind",
+    ]
+    assert (opened["tram-vote"]["generator"], "reject" in opened["tram-vote"]["proposed_headline"]) == ("bart", True)
+    assert opened["cliff-fall"]["evidence"][0]["new"].startswith("UPDATE")
+    assert "library-hours" not in opened
 
 
 def test_the_python_api():
@@ -40,7 +48,7 @@ def test_the_python_api():
         monitor.check({"headline": HEADLINE, "body": body()}, {})
 
 
-def test_help_and_a_detector_load_no_model():
+def test_help_and_a_word_level_detector_load_no_model():
     code = (
         "import sys, monitor.cli; assert not {'numpy', 'pydantic'} & set(sys.modules);"
         "from monitor.kafka.worker import *; build_detector(Settings());"

@@ -65,6 +65,21 @@ async def test_a_resolved_proposal_gives_none_even_if_it_is_redelivered(alerts, 
     assert site.requests == []
 
 
+async def test_a_channel_can_take_only_wrong_headlines(alerts, database, site):
+    notifier = alerts(a={"kinds": ["wrong"]}, b={})
+    for sequence, kind in enumerate(("behind", "wrong"), start=1):
+        notifier.record(*proposals(mill(2, "Six"), kind=kind, sequence=sequence))
+        await drained(database)
+    kinds = {name: [json.loads(request.body)["kind"] for request in site.seen(f"/{name}")] for name in "ab"}
+    assert kinds == {"a": ["wrong"], "b": ["behind"]}
+
+
+def test_an_alert_says_its_kind_and_which_title_and_quotes_the_story_once():
+    alert = compose(*proposals(mill(2, "Six"), title="seo"), None)
+    assert alert.title.startswith("Stale SEO title: Four")
+    assert ("Why it is wrong: " in alert.body, alert.body.count("people have been injured")) == (True, 2)
+
+
 async def test_the_same_advice_is_not_alerted_twice(alerts, database, site):
     notifier = alerts()
     for proposal in proposals(mill(2, "Six"), mill(3, body=body("Six") + "\nIt rained."), mill(4, "Nine")):

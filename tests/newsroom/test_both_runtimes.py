@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from monitor import signatures
 from tests.support.processes import eventually, parsed
 from tests.support.servers import page, rss
-from tests.support.stories import HEADLINE, body, mill
+from tests.support.stories import HEADLINE, body, decide, mill
 
 
 def test_a_changed_page_reaches_the_webhook_and_the_mailbox(either_runtime, site, mailbox):
@@ -78,3 +78,19 @@ def test_a_story_that_comes_back_after_expiry_gets_a_higher_sequence(either_runt
     monitor.submit(mill(1), mill(2, "Nine"))
     assert eventually(monitor.proposals)[0]["sequence"] > closed["sequence"]
     eventually(lambda: monitor.timeline("mill") == ["first_seen", "stale"] * 2)
+
+
+def test_the_reader_decides_in_order_and_as_replay_does(either_runtime):
+    update = f"{body()}\nUPDATE: The number of people hurt has risen to nine, the fire service said."
+    history = [mill(1), mill(2, body=update), mill(3, body=update, headline="Nine injured in Orlby flour mill fire")]
+    others = [mill(1, article_id="slip", headline="Forty injured in fire at Orlby flour mill"), mill(1, article_id="b")]
+    monitor = either_runtime(detector="reader")
+    monitor.submit(*history[:2], *others)
+    eventually(lambda: len(monitor.proposals()) == 2)
+    expected = [d.proposal for d in decide(*history[:2], *others, detector="reader") if d.proposal]
+    found = {(p["proposal_id"], p["score"], p["kind"], *p["stale_words"]) for p in monitor.proposals()}
+    assert found == {(p.proposal_id, p.score, "wrong", *p.stale_words) for p in expected}
+    monitor.submit(history[2])
+    eventually(lambda: monitor.timeline("mill") == ["first_seen", "stale", "retitled"])
+    alone = monitor.post("/v1/check", {"new": others[0]}).json()
+    assert (alone["outcome"], alone["stale_words"]) == ("stale", ["Forty"])

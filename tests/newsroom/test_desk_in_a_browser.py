@@ -146,3 +146,12 @@ def test_signing_in_and_the_api_page(page, start, tmp_path):
     expect(page.locator("#live")).to_have_text("Live")
     page.goto(f"{guarded.url}/docs")
     expect(page.get_by_role("heading", name="POST /v1/revisions")).to_be_visible()
+
+
+def test_wrong_stands_above_behind_and_each_says_which_it_is(browser, start):
+    monitor = start("serve", threshold=0).ready()
+    monitor.submit(mill(1, article_id="a"), mill(2, article_id="a", body=f"A chute has collapsed.\n{body()}"))
+    stale(monitor, "b", headline="Mill fire in Orlby", titles={"seo": HEADLINE})
+    with browser.new_context() as context:
+        (page := context.new_page()).goto(monitor.url)
+        expect(page.locator(".card .badge")).to_contain_text(["Wrong · SEO title · fact changed", "Behind"])

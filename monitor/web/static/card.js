@@ -3,6 +3,7 @@
 import { $, ask, copy, duration, element, toast } from "./page.js";
 
 const DONE = { accept: "Accepted", edit: "Edited", dismiss: "Dismissed" };
+const KINDS = { wrong: "Wrong", behind: "Behind" };
 const marked = (runs, tag) => runs.map(([text, changed]) => (changed ? element(tag, "", text) : text));
 
 export class Card {
@@ -39,8 +40,10 @@ export class Card {
     this.drawAge();
     if (isSame) return;
     const { score, current_headline: current, choices } = proposal;
-    const kind = !current ? "No headline" : score >= 1 ? "Fact changed" : `Likely stale · ${Math.round(100 * score)}%`;
-    Object.assign(this.$(".badge"), { textContent: kind, className: score >= 1 ? "badge sure" : "badge" });
+    const sureness = score >= 1 ? "fact changed" : `${Math.floor(100 * score)}%`;
+    const title = proposal.title === "headline" ? [] : [proposal.title];
+    const kind = current ? [KINDS[proposal.kind] ?? "Stale", ...title, sureness].join(" · ") : "No headline";
+    Object.assign(this.$(".badge"), { textContent: kind, className: proposal.kind === "wrong" || score >= 1 ? "badge sure" : "badge" });
     this.node.dataset.story = proposal.article_id;
     this.$(".origin").textContent = [proposal.source, proposal.section].filter(Boolean).join(" · ") || proposal.article_id;
     Object.assign(this.$(".story"), { href: proposal.url ?? "#", hidden: !proposal.url });
@@ -69,7 +72,7 @@ export class Card {
     this.chosen = choice?.text;
     const current = this.proposal.current_headline;
     const none = (text) => [element("em", "", text)];
-    this.$(".current").replaceChildren(...(!current ? none("None yet") : choice ? marked(choice.marked[0], "del") : [current]));
+    this.$(".current").replaceChildren(...(!current ? none("None yet") : marked(choice ? choice.marked[0] : this.proposal.stale, "del")));
     this.$(".proposed").replaceChildren(...(choice ? marked(choice.marked[1], "ins") : none("Nothing that the story safely supports")));
   }
 
@@ -132,7 +135,7 @@ function drawEvidence([before, after]) {
   const line = (name, runs, tag) =>
     runs.some(([text]) => text) ? [element("span", "label", name), Object.assign(element("p", "", ...marked(runs, tag)), { dir: "auto" })] : [];
   const has = (runs) => runs.some(([text]) => text);
-  return element("div", "change", ...line(has(after) ? "Story was" : "Cut", before, "del"), ...line(has(before) ? "Story is" : "Added", after, "ins"));
+  return element("div", "change", ...line(has(after) ? "Story was" : "Cut", before, "del"), ...line(has(before) ? "Story is" : "Story says", after, "ins"));
 }
 
 function drawEntry({ decided_at, version, outcome, editor, headline, reason }) {

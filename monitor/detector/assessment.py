@@ -1,0 +1,141 @@
+"""What was found about one title, and how it is put to an editor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from monitor.detector.reader import Reading
+from monitor.detector.swaps import Swap
+from monitor.messages import HEADLINE, QUOTING, Evidence, Kind, digest, title_label
+from monitor.text.diff import Change
+from monitor.text.passages import Excerpt, Passage
+from monitor.text.sentences import Sentence, terms_of
+
+_MOST_EVIDENCE = 3
+_NEAR_THE_BEST = 0.3
+_LONGEST_SENTENCE = 700
+
+
+@dataclass(frozen=True)
+class Assessment:
+    excerpt: Excerpt
+    score: float
+    swaps: list[Swap] = field(default_factory=list)
+    old_body: str | None = None
+    """None where the title was judged as it stands."""
+    reading: Reading | None = None
+    english: bool = True
+    title: str = HEADLINE
+
+    @property
+    def kind(self) -> Kind:
+        if self.swaps or self.old_body is None:
+            return "wrong"
+        is_wrong = self.reading.wrong >= self.reading.behind if self.reading else self.rests_on_old_text
+        return "wrong" if is_wrong else "behind"
+
+    @cached_property
+    def stale_words(self) -> tuple[str, ...]:
+        headline = self.excerpt.headline
+        if self.swaps:
+            return tuple(headline.span(*swap.claim) for swap in sorted(self.swaps, key=lambda swap: swap.claim))
+        if self.kind == "behind":
+            return ()
+        if self.reading:
+            return self.reading.stale_words
+        gone = self._lost - terms_of(self._change.new)
+        return tuple(
+            word for word, term in zip(headline.words, headline.term_of_each_token, strict=True) if term in gone
+        )
+
+    @property
+    def rests_on_old_text(self) -> bool:
+        """The title has a word that left the story altogether, and none that came into its opening."""
+        arrived = _opening(self._change.new) - _opening(self._change.old)
+        return bool(self._lost - terms_of(self._change.new)) and not self.excerpt.headline.terms & arrived
+
+    @property
+    def advice(self) -> str:
+        """A fingerprint of the changed facts, which edits elsewhere in the article leave alone."""
+        return self._facts if self.title == HEADLINE else digest(self.title, self._facts)
+
+    @property
+    def reason(self) -> str:
+        """Ends in the sentence that overtakes the title."""
+        label = title_label(self.title)
+        if self.swaps:
+            findings = [self._describe(swap, label) for swap in self.swaps]
+        elif self.stale_words:
+            words = " and ".join(f"“{words}”" for words in self.stale_words)
+            verb = "does not bear that out" if self.old_body is None else "has overtaken that"
+            findings = [f"The {label} says {words}, and the story {verb}."]
+        elif self.kind == "wrong":
+            findings = [f"The story contradicts the {label}."]
+        else:
+            findings = [f"The story has news that the {label} lacks."] * self.english
+        if not self.english:
+            findings.append("The text is not English, so only numbers were checked.")
+        quoted = [evidence.new for evidence in self.evidence[:1] if evidence.new and (self.english or self.swaps)]
+        return " ".join(findings) + "".join(f"{QUOTING}{sentence}”" for sentence in quoted)
+
+    @cached_property
+    def evidence(self) -> tuple[Evidence, ...]:
+        """Beside a replaced fact, other changes only distract."""
+        if self.swaps:
+            pairs = [(self._change.old[s.old_sentence], self._change.new[s.new_sentence]) for s in self.swaps]
+            found = [Evidence(old=_cut(old), new=_cut(new)) for old, new in pairs]
+        else:
+            found = [Evidence(old=_cut(self._before(passage)), new=_cut(passage.sentence)) for passage in self._telling]
+        return tuple(dict.fromkeys(found))[:_MOST_EVIDENCE]
+
+    @cached_property
+    def _telling(self) -> list[Passage]:
+        """The changed passages, with the one that has the news first. If they have none, the one that has."""
+        passages = self.excerpt.passages
+        news = self.reading.news if self.reading else [0.0] * len(passages)
+        ranked = [passages[index] for index in sorted(range(len(passages)), key=lambda index: -news[index])]
+        changed = [passage for passage in ranked if passage.changed]
+        has_news = changed and news[passages.index(changed[0])] >= _NEAR_THE_BEST * max(news)
+        return changed if has_news else ranked[:1]
+
+    def _before(self, passage: Passage) -> Sentence | None:
+        """A sentence that has only moved up to be the lead is shown beside the old one."""
+        old, new = self._change.old, self._change.new
+        has_moved_up = old and not passage.changed and old[0].key != new[0].key == passage.sentence.key
+        return old[0] if has_moved_up else passage.before
+
+    @property
+    def _facts(self) -> str:
+        if self.swaps:
+            return digest(sorted({(swap.kind, swap.old_value, swap.new_value) for swap in self.swaps}))
+        if self.old_body is None:
+            return digest(self.excerpt.headline.key)
+        news = self._telling[0].sentence
+        gained = _opening(self._change.new[:1]) - _opening(self._change.old[:1])
+        return digest(sorted(self._lost), sorted(gained)) if self._lost or gained else digest(sorted(news.terms))
+
+    @property
+    def _change(self) -> Change:
+        return self.excerpt.change or Change("", "")
+
+    @cached_property
+    def _lost(self) -> frozenset[str]:
+        """Terms of the title that the opening had, and has no more."""
+        return (self.excerpt.headline.terms & _opening(self._change.old)) - _opening(self._change.new)
+
+    def _describe(self, swap: Swap, label: str) -> str:
+        was = self.excerpt.headline.span(*swap.claim)
+        if swap.kind == "negation":
+            return f"The story {'now negates' if swap.new_value else 'no longer negates'} “{was}”."
+        now = self._change.new[swap.new_sentence].span(*swap.replacement)
+        return f"The {label} says “{was}”, and the story now says “{now}”."
+
+
+def _opening(sentences: list[Sentence]) -> frozenset[str]:
+    return terms_of(sentences[:3])
+
+
+def _cut(sentence: Sentence | None) -> str:
+    text = sentence.text if sentence else ""
+    return text if len(text) <= _LONGEST_SENTENCE else text[: _LONGEST_SENTENCE - 1] + "…"

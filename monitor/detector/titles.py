@@ -1,0 +1,74 @@
+"""Judge each title of a story after a revision: the headline, and any others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from monitor.detector.assess import Assessor
+from monitor.detector.assessment import Assessment
+from monitor.detector.noise import same_wording
+from monitor.detector.state import ArticleState
+from monitor.messages import digest
+
+
+@dataclass(frozen=True)
+class TitleJudge:
+    assessor: Assessor
+    threshold: float
+    strict_threshold: float | None = None
+    """For a title with no earlier version of the story to go by. None leaves such titles alone."""
+
+    def judge(self, before: ArticleState, state: ArticleState) -> list[Assessment]:
+        """At most one assessment for each title, the headline's first."""
+        return [found for name, text in state.all_titles.items() if (found := self._judge(name, text, before, state))]
+
+    def is_stale(self, found: Assessment) -> bool:
+        threshold = self.threshold if found.old_body is not None else self.strict_threshold
+        return threshold is not None and found.score >= threshold
+
+    def _judge(self, name: str, text: str, before: ArticleState, state: ArticleState) -> Assessment | None:
+        """The comparison that most calls for an alert. The baseline wins a tie with the previous body."""
+        body, is_new = state.body or "", not same_wording(before.all_titles.get(name, ""), text)
+        is_dismissed = dismissal_mark(text) in state.dismissed
+        news_only = not is_new and (is_dismissed or name in before.contradicted)
+        earlier = _earlier(before, name, body, is_new)
+        found = [self.assessor.compare(text, old, body, state.source, news_only=news_only) for old in earlier]
+        if is_new:
+            # An editor has just read the story, so only a title that is plainly wrong is questioned.
+            found = [assessment for assessment in found if self._is_plainly_wrong(assessment)]
+        if self.threshold == 0 and not found and before.body and not same_wording(before.body, body):
+            found = [self.assessor.compare(text, before.body, body, state.source)]
+        needs_reading = is_new or before.body is None or (name in before.contradicted and not is_dismissed)
+        if needs_reading and self.strict_threshold is not None and not any(map(self.is_stale, found)):
+            alone = self.assessor.as_it_stands(text, body)
+            found += [alone] if alone and (self.is_stale(alone) or not found) else []
+
+        def urgency(assessment: Assessment) -> tuple[bool, ...]:
+            is_stale = self.is_stale(assessment)
+            return is_stale and assessment.advice not in state.dismissed, bool(assessment.swaps), is_stale
+
+        return max((replace(assessment, title=name) for assessment in found), key=urgency, default=None)
+
+    def _is_plainly_wrong(self, found: Assessment) -> bool:
+        if found.swaps or not self.assessor.calibration:
+            return bool(found.swaps) or found.rests_on_old_text
+        if not found.reading or found.kind != "wrong":
+            return False
+        return found.rests_on_old_text or (
+            self.strict_threshold is not None and found.reading.wrong >= self.strict_threshold
+        )
+
+
+def dismissal_mark(title: str) -> str:
+    """Kept among the dismissed advice, to say that an editor has let this very text stand."""
+    return digest("title", title)
+
+
+def _earlier(before: ArticleState, name: str, body: str, is_new: bool) -> list[str]:
+    """The body that the headline was written for, and the previous one, where they differ from this."""
+    if before.body is None:
+        return []
+    baseline = before.body if name in before.set_after_baseline else before.baseline or before.body
+    if same_wording(baseline, body) and not is_new:
+        return []  # the story is back to what the title was written for
+    return [old for old in dict.fromkeys((baseline, before.body)) if not same_wording(old, body)]
