@@ -4,7 +4,7 @@ PYTHON ?= $(or $(call is_recent,python3),$(call is_recent,python3.13),$(call is_
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: install install-dev install-train install-gpu demo test lint kafka chaos bench wheel schemas lock
+.PHONY: install install-dev install-train install-gpu demo test quick lint kafka chaos bench wheel schemas lock
 
 install: .venv/.main ## Create .venv with what the main job needs
 install-dev: .venv/.dev
@@ -19,6 +19,9 @@ demo: .venv/.main ## Play a made-up news day onto the desk
 
 test: .venv/.dev
 	$(BIN)/pytest $(ARGS)
+
+quick: .venv/.dev ## The everyday loop: all that needs no broker, server, browser or torch
+	$(BIN)/pytest -m 'not slow' $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

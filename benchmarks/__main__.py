@@ -17,11 +17,11 @@ from benchmarks.detector import time_long_articles, time_reader, time_stages
 from benchmarks.generator import compare_engines, engine_table
 from benchmarks.through_kafka import time_through_kafka
 from monitor.errors import MonitorError
-from monitor.logs import configure_logging
+from monitor.infra.logs import configure_logging
 from scripts.local_kafka import why_not
-from training.files import read_lines
-from training.pairs import read_pairs
-from training.tables import Table
+from training.corpus.files import read_lines
+from training.corpus.pairs import read_pairs
+from training.evaluation.tables import Table
 
 PARTS = ("detector", "generator", "kafka")
 

@@ -11,12 +11,12 @@ from datetime import UTC, datetime
 from random import Random
 from typing import Any
 
-from monitor.assemble import build_detector
 from monitor.detector.state import ArticleState
 from monitor.intake.documents import ReadOptions
 from monitor.intake.read import read_bytes
 from monitor.intake.validate import parse_revision, validate
 from monitor.messages import Arrival, Revision
+from monitor.runtime.assemble import build_detector
 from monitor.settings import Settings
 from scripts.made_up_news import sentence
 

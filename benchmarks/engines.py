@@ -22,9 +22,9 @@ Write = Callable[[Prompts, int], list[str]]
 
 
 def _ours(folder: Path, threads: int, device: str) -> Write:
-    from export.runtime import OnnxBart
-    from monitor.generator.bart import BartGenerator
-    from monitor.generator.decoding import beam_search, greedy
+    from monitor.generator.bart.decoding import beam_search, greedy
+    from monitor.generator.bart.engine import OnnxBart
+    from monitor.generator.bart.generator import BartGenerator
 
     model = OnnxBart(folder, device, threads)
     encode = BartGenerator(model, 1).encode

@@ -13,12 +13,12 @@ from typing import Any
 from benchmarks.engines import BEAMS
 from export.build import Target, cached_export
 from export.checkpoint import Checkpoint
-from export.runtime import OnnxBart
-from monitor.generator.bart import SHIPPED_ADAPTER, SHORTLIST, BartGenerator
-from monitor.generator.brief import Brief
+from monitor.generator.bart.engine import OnnxBart
+from monitor.generator.bart.generator import SHIPPED_ADAPTER, SHORTLIST, BartGenerator
+from monitor.generator.base import StaleStory
+from training.corpus.pairs import Pair
 from training.evaluation import metrics
-from training.pairs import Pair
-from training.tables import Table
+from training.evaluation.tables import Table
 
 NAMES = {
     "ours": "Headline Monitor",
@@ -36,7 +36,7 @@ def compare_engines(pairs: Sequence[Pair], timed: int, threads: int, device: str
     }
     folders |= _peer_models(checkpoint, folders["float32"].with_suffix(".peers"))
     generator = BartGenerator(OnnxBart(folders["ours"], "cpu"), 1)
-    prompts = [generator.prompt(Brief(pair.old_headline, pair.old_body, pair.new_body)) for pair in pairs]
+    prompts = [generator.prompt(StaleStory(pair.old_headline, pair.old_body, pair.new_body)) for pair in pairs]
     results = {}
     for engine, folder in folders.items():
         print(f"Timing {NAMES[engine]}", file=sys.stderr)

@@ -17,9 +17,9 @@ from typing import Any
 
 import httpx
 
-from monitor.kafka.connection import Outgoing, open_publisher
-from monitor.kafka.reading import read_topic
-from monitor.kafka.topics import Topics, ensure_topics
+from monitor.runtime.kafka.connection import Outgoing, open_publisher
+from monitor.runtime.kafka.reading import read_topic
+from monitor.runtime.kafka.topics import Topics, ensure_topics
 from monitor.settings import Settings
 from scripts.local_kafka import LocalKafka, free_port
 from scripts.made_up_news import history

@@ -1,1 +1,1 @@
-"""A BART checkpoint, with or without a LoRA adapter, to ONNX graphs and a manifest. Only `verify` needs torch."""
+"""A BART or DeBERTa checkpoint, with or without a LoRA adapter, to ONNX graphs and a manifest. It needs no torch."""

@@ -25,6 +25,8 @@ _POSITION_OFFSET = 2
 
 @dataclass(frozen=True)
 class Target:
+    """The form that a model is exported in."""
+
     precision: Precision = "float32"
     shortlist: int | None = None
     """How many common tokens to score beside the article's own. None scores the whole vocabulary."""

@@ -27,6 +27,8 @@ class ExportError(Exception):
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A base model, with or without an adapter."""
+
     base: str
     """A folder, or a name on the Hugging Face hub."""
     revision: str | None = None

@@ -26,6 +26,8 @@ Shapes = dict[str, Shape]
 
 
 class Graph:
+    """Builds an ONNX graph from a checkpoint's weights."""
+
     def __init__(
         self, weights: Weights, config: Mapping[str, Any], precision: Precision, epsilon: float = 1e-5
     ) -> None:

@@ -10,7 +10,7 @@ MonitorError
 
 
 class MonitorError(Exception):
-    pass
+    """Its message is fit to show to a user."""
 
 
 class SettingsError(MonitorError):

@@ -136,6 +136,8 @@ class Job(Message):
 
 
 class Arrival(Message):
+    """The event of a revision reaching the detector."""
+
     kind: Literal["revision"] = "revision"
     revision: Revision
 

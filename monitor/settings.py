@@ -12,12 +12,17 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, f
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from monitor.errors import SettingsError
-from monitor.intake.documents import FORMATS, ReadOptions
-from monitor.intake.text_encoding import decode
 from monitor.messages import Kind, Revision
+from monitor.text.encoding import decode
 
 PREFIX = "HEADLINE_MONITOR_"
 DEFAULT_FILE = Path("headline-monitor.toml")
+
+FORMATS = (
+    *("auto", "jsonl", "json", "csv", "tsv"),
+    *("json-feed", "ghost", "guardian", "arc", "wordpress", "schema-org", "ninjs"),
+    *("newsml-g2", "nitf", "rss", "atom", "sitemap", "html"),
+)
 
 GeneratorName = Literal["auto", "bart", "hmm", "pointer", "substitution", "lead", "copy"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -99,10 +104,6 @@ class Settings(BaseSettings):
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
     sasl_username: str | None = None
     sasl_password: SecretStr | None = None
-
-    @property
-    def read_options(self) -> ReadOptions:
-        return ReadOptions(self.format, self.mapping)
 
     @property
     def uses_kafka(self) -> bool:

@@ -23,11 +23,11 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from monitor.errors import BrokerError
-from monitor.kafka.connection import Outgoing, open_publisher
-from monitor.kafka.envelopes import POSITION
-from monitor.kafka.reading import read_topic
-from monitor.kafka.topics import Topics, ensure_topics, open_admin
-from monitor.logs import configure_logging
+from monitor.infra.logs import configure_logging
+from monitor.runtime.kafka.connection import Outgoing, open_publisher
+from monitor.runtime.kafka.envelopes import POSITION
+from monitor.runtime.kafka.reading import read_topic
+from monitor.runtime.kafka.topics import Topics, ensure_topics, open_admin
 from monitor.settings import Settings
 from scripts.chaos_verdict import MUST_BE_ZERO, compare
 from scripts.local_kafka import LocalKafka, why_not
@@ -164,12 +164,12 @@ async def _send(stream: list[dict[str, Any]], settings: Settings, seconds: float
             await asyncio.sleep(1)
 
 
-async def _drained(settings: Settings, patience: float = 180) -> None:
-    """Returns when every group has committed all of its input, or when none has moved for `patience` seconds."""
+async def _drained(settings: Settings, seconds: float = 180) -> None:
+    """Returns when every group has committed all of its input, or when none has moved for `seconds`."""
     topics, before, moved_at = Topics.of(settings), None, time.monotonic()
     inputs = (("detector", topics.revisions), ("detector", topics.events), ("generator", topics.jobs))
     async with open_admin(settings) as admin, AIOKafkaConsumer(bootstrap_servers=settings.broker) as consumer:
-        while time.monotonic() - moved_at < patience:
+        while time.monotonic() - moved_at < seconds:
             await asyncio.sleep(1)
             lags = []
             for role, topic in inputs:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from monitor.database import Database
+from monitor.infra.database import Database
 from scripts.local_kafka import LocalKafka, why_not
 from tests.support.processes import Running, unavailable
 from tests.support.servers import Mailbox, Site
@@ -98,3 +98,10 @@ def mailbox():
 def database(tmp_path):
     with Database(tmp_path / "test.sqlite3") as database:
         yield database
+
+
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out what starts a process, a broker or a browser, or loads torch."""
+    for item in items:
+        if {"start", "broker", "torch", "corpus", "shared"} & set(item.fixturenames):
+            item.add_marker("slow")

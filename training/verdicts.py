@@ -12,9 +12,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from monitor.errors import InputError
+from training.corpus.files import read_lines
 from training.corpus.labelled import LabelledPair
-from training.files import read_lines
-from training.pairs import Pair
+from training.corpus.pairs import Pair
 
 _WORD = re.compile(r"\w+")
 _PLACE = re.compile(r"([#^])(\d+)")

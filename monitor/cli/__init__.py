@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import os
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -21,6 +23,19 @@ app = typer.Typer(
 models.train.add_typer(detector_models.train)
 for _commands in (local, kafka, operations, models, research):
     app.add_typer(_commands.app)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"headline-monitor {version('headline-monitor')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -49,12 +49,12 @@ def reader(
 ) -> None:
     """Fine-tune the reader, and calibrate it. With no validation pairs it keeps the calibration of --start-from."""
     require("train")
-    from monitor.assemble import SHIPPED_READER
     from monitor.detector.calibration import CALIBRATION
+    from monitor.runtime.assemble import SHIPPED_READER
     from training.corpus.labelled import labelled_files
-    from training.devices import torch_device
-    from training.models.reader import ReaderRecipe, train_reader
-    from training.pairs import read_split
+    from training.corpus.pairs import read_split
+    from training.models.devices import torch_device
+    from training.models.reader.train import ReaderRecipe, train_reader
     from training.verdicts import read_verdicts
 
     earlier = SHIPPED_READER if start_from == "shipped" else start_from and Path(start_from)
@@ -80,10 +80,10 @@ def calibration(
     classifier: o.Classifier = None,
 ) -> None:
     """Fit a reader's score and thresholds on the validation pairs."""
-    from monitor.assemble import load_reader
     from monitor.detector.classifier import GATE, Classifier
+    from monitor.runtime.assemble import load_reader
     from training.corpus.labelled import labelled_files, read_labelled
-    from training.models.calibration import calibrate
+    from training.models.reader.calibration import calibrate
 
     settings = o.settings_from(context, reader=folder, detector="reader")
     files, loaded = list(map(read_labelled, labelled_files(data, "valid"))), load_reader(settings)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from monitor.cli import options as o
+from monitor.intake.documents import ReadOptions
 
 app = typer.Typer()
 
@@ -41,7 +42,7 @@ def worker(
     """Run one role on Kafka, or all of them. Missing topics are created."""
     import asyncio
 
-    from monitor.kafka.worker import run_worker
+    from monitor.runtime.kafka.worker import run_worker
 
     asyncio.run(run_worker(role, o.settings_from(context, logging.INFO)))
 
@@ -59,7 +60,7 @@ def topics(
     """Create the topics that are missing, and verify them all. Exits 1 if any has a wrong setting."""
     import asyncio
 
-    from monitor.kafka.topics import ensure_topics
+    from monitor.runtime.kafka.topics import ensure_topics
 
     findings = asyncio.run(ensure_topics(o.settings_from(context, logging.CRITICAL), create=not check))
     for finding in findings:
@@ -80,10 +81,12 @@ def send(
     import asyncio
 
     from monitor.intake.read import read_files
-    from monitor.kafka.newsroom import send_records
+    from monitor.runtime.kafka.newsroom import send_records
 
     settings = o.settings_from(context)
-    sent, rejected = asyncio.run(send_records(read_files(files, settings.read_options), settings, o.report_rejection))
+    sent, rejected = asyncio.run(
+        send_records(read_files(files, ReadOptions.of(settings)), settings, o.report_rejection)
+    )
     typer.echo(f"Sent {sent:,} revisions{f'; {rejected:,} rejected' * bool(rejected)}.", err=True)
     raise typer.Exit(bool(rejected))
 
@@ -103,9 +106,9 @@ def tail(
     import asyncio
 
     from monitor.cli.show import Printer
-    from monitor.kafka.reading import read_topic
-    from monitor.kafka.topics import Topics
     from monitor.messages import Decision, Proposal
+    from monitor.runtime.kafka.reading import read_topic
+    from monitor.runtime.kafka.topics import Topics
 
     settings, printer = o.settings_from(context), Printer.for_output(json)
     names = Topics.of(settings)

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 from monitor.cli import options as o
+from monitor.intake.documents import ReadOptions
 
 app = typer.Typer()
 
@@ -34,15 +35,15 @@ def replay(
     config: o.Config = None,
 ) -> None:
     """Run files of revisions through the monitor and print its proposals. Exits 1 if any record was rejected."""
-    from monitor.assemble import build_detector, build_proposer
     from monitor.cli.show import Printer
     from monitor.intake.read import read_files
     from monitor.intake.times import parse_time
-    from monitor.replay import replay as run
+    from monitor.runtime.assemble import build_detector, build_proposer
+    from monitor.runtime.replay import replay as run
 
     settings, fixed = o.settings_from(context), parse_time(now, "--now") if now else None
     printer, rejected = Printer.for_output(json), False
-    records = read_files(files, settings.read_options, fixed)
+    records = read_files(files, ReadOptions.of(settings), fixed)
     for decision in run(
         records, build_detector(settings), build_proposer(settings), lambda: fixed or datetime.now(UTC)
     ):
@@ -77,10 +78,10 @@ def audit(
     """Judge stories as they stand, and list the wrong headlines, worst first. Exits 1 if any record was rejected."""
     from collections import Counter
 
-    from monitor.assemble import build_detector, build_proposer
-    from monitor.audit import audit as run
-    from monitor.audit import read_sources
     from monitor.cli.show import Printer
+    from monitor.runtime.assemble import build_detector, build_proposer
+    from monitor.runtime.audit import audit as run
+    from monitor.runtime.audit import read_sources
 
     def say(text: str) -> None:
         print(text, file=sys.stderr)
@@ -119,10 +120,10 @@ def demo(
     """Play a made-up news day through the real pipeline, onto the desk."""
     import asyncio
 
-    from monitor.assemble import build_detector, build_proposer
+    from monitor.cli.demo.play import NOTICE, news_day, play
     from monitor.cli.show import Printer
-    from monitor.demo.play import NOTICE, news_day, play
-    from monitor.replay import replay as run
+    from monitor.runtime.assemble import build_detector, build_proposer
+    from monitor.runtime.replay import replay as run
 
     settings, printer = o.settings_from(context), Printer(as_json=json)
     proposer = build_proposer(settings)
@@ -158,8 +159,8 @@ def serve(
     """Run the whole monitor in one process over SQLite: feeds, the API, alerts and the desk."""
     import asyncio
 
-    from monitor.database import Database
-    from monitor.embedded.serve import DATABASE, build_service
+    from monitor.infra.database import DATABASE, Database
+    from monitor.runtime.embedded.serve import build_service
 
     settings = o.settings_from(context, logging.INFO)
     with Database(settings.data_dir / DATABASE) as database:
@@ -177,9 +178,8 @@ def feedback(
     config: o.Config = None,
 ) -> None:
     """Print the editors' verdicts. The service may be running."""
-    from monitor.database import Database
-    from monitor.desk.export import export_feedback, stored_feedback
-    from monitor.embedded.serve import DATABASE
+    from monitor.infra.database import DATABASE, Database
+    from monitor.newsroom.desk.export import export_feedback, stored_feedback
 
     settings = o.settings_from(context)
     on_kafka = settings.data_dir / f"{settings.topic_prefix}desk.sqlite3"

@@ -47,11 +47,11 @@ def export(
     """Turn a writer or a reader into ONNX graphs, and check them against transformers if that is installed."""
     from export.build import Target, export_model
     from export.checkpoint import Checkpoint, ExportError
-    from export.verify import can_verify, verify, verify_reader
-    from monitor.assemble import SHIPPED_READER
     from monitor.detector.calibration import Calibration
-    from monitor.generator.bart import SHIPPED_ADAPTER, SHORTLIST
-    from monitor.infra.onnx_reader import OnnxReader
+    from monitor.generator.bart.generator import SHIPPED_ADAPTER, SHORTLIST
+    from monitor.reader.engine import OnnxReader
+    from monitor.runtime.assemble import SHIPPED_READER
+    from training.evaluation.export_check import can_verify, verify, verify_reader
 
     def check(source: Checkpoint, folder: Path) -> None:
         if source.is_reader() and source.adapter:
@@ -88,7 +88,7 @@ def classifier(
     seed: int = 0,
 ) -> None:
     """Fit the first paper's classifier, which says whether a publisher would change the headline."""
-    from training.classifier import train_classifier
+    from training.models.classifier import train_classifier
 
     result = train_classifier(
         data, ("paper", "tracking", "both") if features == "best" else [features], made, seed, typer.echo
@@ -127,10 +127,10 @@ def bart(
 ) -> None:
     """Fine-tune BART to update headlines."""
     require("train")
-    from training.bart import train_bart
-    from training.examples import load_examples
-    from training.models.writer_examples import mended_examples
-    from training.presets import PRESETS
+    from training.models.writer.examples import load_examples
+    from training.models.writer.mended import mended_examples
+    from training.models.writer.presets import PRESETS
+    from training.models.writer.train import train_bart
 
     if verifier or verdicts:
         typer.echo(
@@ -165,7 +165,7 @@ def average(
     output: Annotated[Path, Option(help="The folder to create.")] = Path("build/average"),
 ) -> None:
     """Average two adapters of one line of training."""
-    from training.average import average_adapters
+    from training.models.writer.average import average_adapters
 
     average_adapters(earlier, later, output)
     typer.echo(f"Wrote {output}. Use it with --model.")
@@ -181,8 +181,8 @@ def ranking(
     reader: o.Reader = None,
 ) -> None:
     """Fit the model that chooses among a writer's candidates, on labelled pairs that the writer has not learned."""
-    from monitor.assemble import build_detector, build_proposer
-    from training.models.ranking import read_labels, train_ranking
+    from monitor.runtime.assemble import build_detector, build_proposer
+    from training.models.writer.ranking import read_labels, train_ranking
 
     known, settings = read_labels(labels) if labels else {}, o.settings_from(context, generator="auto", threshold=0)
     train_ranking(data, build_detector(settings), build_proposer(settings), known, typer.echo).save(output)
@@ -208,10 +208,10 @@ def pointer(
 ) -> None:
     """Train the paper's pointer network."""
     require("train")
-    from monitor.generator.representations import InputFormat
-    from training.examples import select
-    from training.pairs import read_split
-    from training.pointer import PointerRecipe, train_pointer
+    from monitor.generator.bart.representations import InputFormat
+    from training.corpus.pairs import read_split
+    from training.models.writer.examples import select
+    from training.papers.pointer import PointerRecipe, train_pointer
 
     recipe = PointerRecipe(InputFormat(representation, True, max_tokens), epochs=epochs, minutes=minutes, seed=seed)
     training, valid = (select(read_split(data, split), pairs) for split in ("train", "valid"))
@@ -231,8 +231,8 @@ def hmm(
     ] = "learned",
 ) -> None:
     """Train the HMM that writes a headline from a story's own words, and tune its penalties."""
-    from training.hmm import count_hmm, held_out_stories, training_stories, tune
-    from training.pairs import split_files
+    from training.corpus.pairs import split_files
+    from training.papers.hmm import count_hmm, held_out_stories, training_stories, tune
 
     counted = count_hmm(training_stories(data), in_order=in_order, trigrams=trigrams, story_bigrams=story_bigrams)
     model = tune(replace(counted, variants=variants), held_out_stories(split_files(data, "valid")))

@@ -32,13 +32,13 @@ def doctor(
     """Check the models, device, database, feeds, channels and, if one is set, the broker. Exits 1 on a fault."""
     import asyncio
 
-    from monitor.doctor import examine
+    from monitor.cli.doctor import examine
 
     async def report() -> bool:
         failed = False
         async for result in examine(o.settings_from(context, logging.CRITICAL), send_test=send_test):
-            typer.echo(f"{'ok' if result.is_well else 'WRONG':6}{result.subject}: {result.text}")
-            failed |= not result.is_well
+            typer.echo(f"{'ok' if result.is_ok else 'WRONG':6}{result.subject}: {result.text}")
+            failed |= not result.is_ok
         return failed
 
     raise typer.Exit(asyncio.run(report()))
@@ -60,8 +60,8 @@ def dead_letters(
     """Print the dead letters as JSON Lines: Kafka's if a broker is set, or else those of `serve`."""
     import asyncio
 
+    from monitor.cli.dead_letters import list_letters, resend_letters
     from monitor.cli.show import Printer
-    from monitor.dead_letters import list_letters, resend_letters
 
     settings = o.settings_from(context)
 

@@ -43,7 +43,7 @@ Notify = Annotated[
 
 def settings_from(context: Context, log_level: int = logging.WARNING, **overrides: Any) -> Settings:
     """A parameter that is named after a setting overrides it."""
-    from monitor.logs import configure_logging
+    from monitor.infra.logs import configure_logging
     from monitor.settings import Settings, load_settings
 
     configure_logging(log_level)

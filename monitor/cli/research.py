@@ -12,9 +12,10 @@ from typer import Option
 
 from monitor.cli import options as o
 from monitor.cli.models import DATA, require
+from monitor.intake.documents import ReadOptions
 
 if TYPE_CHECKING:
-    from training.evaluation.runs import Runs
+    from training.papers.runs import Runs
 
 app = typer.Typer()
 evaluate = typer.Typer(help="Score the models, and reproduce the papers' tables.", no_args_is_help=True)
@@ -63,7 +64,7 @@ def corpus(
         rejected = True
         o.report_rejection(letter)
 
-    histories = read_histories(archives, settings.read_options, report)
+    histories = read_histories(archives, ReadOptions.of(settings), report)
     typer.echo(build_corpus(histories, UpdateFilter.of(settings), output, name).table())
     if stories:
         path = output / f"{name}-made-train.jsonl.gz"
@@ -105,8 +106,8 @@ def product(
 ) -> None:
     """Score the monitor against what editors did, at each sensitivity and with confidence intervals."""
     from monitor.errors import InputError
+    from training.corpus.pairs import read_pairs
     from training.evaluation.product import detection_table, writing_table
-    from training.pairs import read_pairs
 
     generators = [
         o.settings_from(context, generator=name).generator
@@ -134,8 +135,8 @@ def table(
     treebank: Annotated[bool, Option(help="Score Penn Treebank tokens in lower case, or words as written.")] = True,
 ) -> None:
     """Reproduce a table of "Updated Headline Generation", training the models that are missing."""
-    from monitor.text.treebank import treebank_tokens
-    from training.evaluation import paper_tables as tables
+    from monitor.generator.paper.treebank import treebank_tokens
+    from training.papers import tables
 
     found = replace(_runs(data, runs, test, minutes, base, needs_torch=number != "A.3"), beams=beams)
     build = {"3": tables.generation_table, "A.5": tables.filtering_table, "A.6": tables.pipeline_table}.get(number)
@@ -145,7 +146,7 @@ def table(
 @evaluate.command()
 def hmm(data: Annotated[Path, Option(help="As for `train hmm`.")] = DATA, test: Test = None) -> None:
     """Reproduce the HMM paper's ablation."""
-    from training.evaluation.hmm_table import hmm_table
+    from training.papers.hmm_table import hmm_table
 
     typer.echo(hmm_table(data, test, partial(typer.echo, err=True)))
 
@@ -165,8 +166,8 @@ def sheet(
     seed: int = 0,
 ) -> None:
     """Write a blind, shuffled sheet for people to rate, and beside it the key."""
-    from training.evaluation.rated_systems import rated_systems
-    from training.evaluation.ratings import write_sheet
+    from training.papers.rated_systems import rated_systems
+    from training.papers.ratings import write_sheet
 
     found = _runs(data, runs, test, minutes, base, needs_torch=scheme == "updates")
     key = write_sheet(*rated_systems(found, scheme, examples, seed), scheme, output, seed)
@@ -180,7 +181,7 @@ def ratings(
 ) -> None:
     """Read filled sheets into mean ratings, ANOVA, Tukey's HSD and agreement."""
     require("research")
-    from training.evaluation.ratings import rating_tables, read_ratings
+    from training.papers.ratings import rating_tables, read_ratings
 
     typer.echo("\n".join(map(str, rating_tables(*read_ratings(key, sheets)))))
 
@@ -202,8 +203,8 @@ def analyze(
     """Reproduce an analysis of "Updated Headline Generation"."""
     require("research")
     from monitor.detector.classifier import Classifier
-    from training.evaluation import analysis
-    from training.evaluation.paper_tables import paper_classifier
+    from training.papers import analysis
+    from training.papers.tables import paper_classifier
 
     found = _runs(data, runs, test, minutes, base, needs_torch=what in ("jaccard", "attention"))
     if what == "weights":
@@ -216,12 +217,12 @@ def analyze(
 
 
 def _runs(data: Path, folder: Path, test: Path | None, minutes: float, base: str | None, *, needs_torch: bool) -> Runs:
-    from training.evaluation.runs import Runs
+    from training.papers.runs import Runs
 
     revision = None
     if needs_torch:
         require("train")
-        from training.presets import PRESETS
+        from training.models.writer.presets import PRESETS
 
         base, revision = (base, None) if base else (PRESETS["ours"][0].base, PRESETS["ours"][0].revision)
     return Runs(data, folder, test, base or "", revision, minutes, 256, partial(typer.echo, err=True))

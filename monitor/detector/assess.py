@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from monitor.detector.assessment import Assessment
 from monitor.detector.calibration import Calibration, score_features
 from monitor.detector.classifier import Classifier
-from monitor.detector.reader import Reader
-from monitor.detector.swaps import find_swaps
 from monitor.detector.tracking_features import is_summary
+from monitor.reader.verdict import Reader
 from monitor.text.language import is_english
 from monitor.text.passages import Excerpt, find_excerpt, is_labelled_update
 from monitor.text.sentences import Sentence, split_sentences
+from monitor.text.swaps import find_swaps
 
 _PLAINLY_FITS = 0.8
 """From here the reader overrules a replaced fact, which was then another thing's number or a name put another way."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from monitor.detector.reader import Reading
-from monitor.detector.swaps import Swap
 from monitor.messages import HEADLINE, QUOTING, Evidence, Kind, digest, title_label
+from monitor.reader.verdict import Reading
 from monitor.text.diff import Change
 from monitor.text.passages import Excerpt, Passage
 from monitor.text.sentences import Sentence, terms_of
+from monitor.text.swaps import Swap
 
 _MOST_EVIDENCE = 3
 _NEAR_THE_BEST = 0.3
@@ -19,6 +19,8 @@ _LONGEST_SENTENCE = 700
 
 @dataclass(frozen=True)
 class Assessment:
+    """How stale one title is, with the words and sentences that show it."""
+
     excerpt: Excerpt
     score: float
     swaps: list[Swap] = field(default_factory=list)
@@ -86,11 +88,14 @@ class Assessment:
             pairs = [(self._change.old[s.old_sentence], self._change.new[s.new_sentence]) for s in self.swaps]
             found = [Evidence(old=_cut(old), new=_cut(new)) for old, new in pairs]
         else:
-            found = [Evidence(old=_cut(self._before(passage)), new=_cut(passage.sentence)) for passage in self._telling]
+            found = [
+                Evidence(old=_cut(self._before(passage)), new=_cut(passage.sentence))
+                for passage in self._evidence_passages
+            ]
         return tuple(dict.fromkeys(found))[:_MOST_EVIDENCE]
 
     @cached_property
-    def _telling(self) -> list[Passage]:
+    def _evidence_passages(self) -> list[Passage]:
         """The changed passages, with the one that has the news first. If they have none, the one that has."""
         passages = self.excerpt.passages
         news = self.reading.news if self.reading else [0.0] * len(passages)
@@ -111,7 +116,7 @@ class Assessment:
             return digest(sorted({(swap.kind, swap.old_value, swap.new_value) for swap in self.swaps}))
         if self.old_body is None:
             return digest(self.excerpt.headline.key)
-        news = self._telling[0].sentence
+        news = self._evidence_passages[0].sentence
         gained = _opening(self._change.new[:1]) - _opening(self._change.old[:1])
         return digest(sorted(self._lost), sorted(gained)) if self._lost or gained else digest(sorted(news.terms))
 

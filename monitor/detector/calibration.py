@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from monitor.detector.reader import Reading
 from monitor.errors import ModelError
+from monitor.reader.verdict import Reading
 
 FORMAT = 1
 CALIBRATION = "calibration.json"

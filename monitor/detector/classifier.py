@@ -10,23 +10,25 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from zipfile import BadZipFile
 
 import numpy as np
 
-from monitor.detector.paper_features import paper_features
 from monitor.detector.passage_features import passage_features
-from monitor.detector.topics import Topics
 from monitor.detector.tracking_features import tracking_features
 from monitor.detector.trees import Trees
 from monitor.errors import ModelError
+from monitor.infra.paths import MODELS
 from monitor.text.diff import Change
 from monitor.text.passages import Passage
 from monitor.text.sentences import Sentence
 
+if TYPE_CHECKING:
+    from monitor.detector.paper.topics import Topics
+
 FORMAT = 1
-GATE = Path(__file__).parents[1] / "models" / "gate.npz"
+GATE = MODELS / "gate.npz"
 SHIPPED = GATE.with_name("classifier.npz")
 
 SENSITIVITIES = {"quiet": 0.5, "balanced": 1.0, "eager": 2.0}
@@ -48,11 +50,17 @@ class Features:
     ) -> dict[str, float]:
         features = tracking_features(headline, change) if self.name != "paper" else {}
         features |= passage_features(headline, passages) if self.name == "gate" else {}
-        return features | (paper_features(headline, change, source, self.topics, self.wires) if self.topics else {})
+        if self.topics:
+            from monitor.detector.paper.features import paper_features
+
+            features |= paper_features(headline, change, source, self.topics, self.wires)
+        return features
 
 
 @dataclass(frozen=True)
 class Classifier:
+    """Fitted weights over a feature set, with the thresholds that were chosen for them."""
+
     features: Features
     weights: dict[str, float]
     bias: float
@@ -99,6 +107,8 @@ class Classifier:
                     raise ModelError(f"{path} has format {arrays['format']}, from a newer release; upgrade this one")
                 topics = None
                 if "components" in arrays:
+                    from monitor.detector.paper.topics import Topics
+
                     topics = Topics(
                         arrays["vocabulary"].tolist(), arrays["idf"], arrays["components"].astype(np.float32)
                     )

@@ -33,6 +33,8 @@ _VERDICTS = {"accept": "accepted", "edit": "edited", "dismiss": "dismissed"}
 
 @dataclass(frozen=True)
 class Step:
+    """The state after one event, and what that event produced."""
+
     state: ArticleState
     decision: Decision | None = None
     """Always there for a revision, and for the tick that ends an embargo."""
@@ -43,6 +45,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Detector:
+    """Decides what each event means for its article."""
+
     judge: TitleJudge
     quiet: timedelta = timedelta(days=30)
 

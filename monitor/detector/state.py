@@ -14,6 +14,8 @@ STATE_FORMAT = 1
 
 
 class OpenProposal(BaseModel):
+    """The advice that waits for an editor."""
+
     model_config = ConfigDict(frozen=True)
 
     proposal_id: str

@@ -13,6 +13,8 @@ from monitor.messages import digest
 
 @dataclass(frozen=True)
 class TitleJudge:
+    """Chooses what each title is compared with, and applies the thresholds."""
+
     assessor: Assessor
     threshold: float
     strict_threshold: float | None = None

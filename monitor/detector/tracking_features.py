@@ -50,7 +50,7 @@ def tracking_features(headline: Sentence, change: Change) -> dict[str, float]:
         "first.reworded": first_old.values != first_new.values,
         "first.only_spelling": bool(edits) and all(map(_is_spelling, edits)),
         "first.only_added": bool(edits) and all(edit.action == "insert" and edit.old_start > 5 for edit in edits),
-        "first.turned": bool(_turns(first_new) - _turns(first_old) - title),
+        "first.turned": bool(_turning_words(first_new) - _turning_words(first_old) - title),
         "first.edits": math.log1p(len(edits)),
         "first.swapped": bool(swapped),
         "first.swapped_tightly": bool(tight),
@@ -86,7 +86,7 @@ def is_summary(*bodies: str) -> bool:
     return all(body.count(" ") < _SUMMARY_WORDS for body in bodies)
 
 
-def _turns(sentence: Sentence) -> frozenset[str]:
+def _turning_words(sentence: Sentence) -> frozenset[str]:
     return sentence.stems & _TURNS
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 
 class Trees(NamedTuple):
+    """Boosted trees, as plain arrays."""
+
     names: Any
     feature: Any
     split: Any

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from functools import cached_property, partial
 
-from monitor.generator.brief import Brief
+from monitor.generator.base import StaleStory
 from monitor.generator.qualifiers import lost_qualifier
 from monitor.text.facts import date_value, is_casualty_unit, is_common_word, negated_words, same_casualty_word, unit_of
 from monitor.text.lexicon import lemmas
@@ -27,10 +27,12 @@ _OPENING = 4
 
 
 class Guard:
-    def __init__(self, brief: Brief, max_length: int, *, before_reader: bool = False) -> None:
+    """Checks candidates' numbers, names and negations against one story."""
+
+    def __init__(self, story: StaleStory, max_length: int, *, before_reader: bool = False) -> None:
         """`before_reader` lets through what words alone cannot tell from a fault: a synonym, a toll put another way."""
-        self._brief, self._headline, self._before_reader = brief, brief.headline, before_reader
-        self._max_length = max(max_length, len(brief.headline.text))
+        self._story, self._headline, self._before_reader = story, story.headline, before_reader
+        self._max_length = max(max_length, len(story.headline.text))
 
     def refusal(self, text: str) -> str | None:
         """The kind of fault, or None for a candidate that may be shown."""
@@ -52,7 +54,7 @@ class Guard:
             self._denied,
             self._quotation,
             self._dollars,
-            partial(lost_qualifier, self._brief),
+            partial(lost_qualifier, self._story),
         )
         return next(filter(None, (check(candidate) for check in checks)), None)
 
@@ -63,7 +65,7 @@ class Guard:
         return "garbled" if is_cut or any(count > max(1, before[word]) for word, count in after.items()) else None
 
     def _replaced_value(self, candidate: Sentence) -> str | None:
-        for swap in self._brief.swaps:
+        for swap in self._story.swaps:
             if swap.kind == "negation":
                 verb = stem(self._headline.tokens[swap.claim[0]])
                 kept = verb in candidate.stems and _is_negative(candidate) == _is_negative(self._headline)
@@ -89,12 +91,12 @@ class Guard:
     @cached_property
     def _known_quantities(self) -> set[tuple[str, str]]:
         return {
-            quantity for sentence in (self._headline, *self._brief.change.new) for quantity in _quantities(sentence)
+            quantity for sentence in (self._headline, *self._story.change.new) for quantity in _quantities(sentence)
         }
 
     def _word(self, candidate: Sentence) -> str | None:
         """In title case any word may be a name, so every new word needs a source."""
-        known = self._brief.change.new_stems | self._headline.stems
+        known = self._story.change.new_stems | self._headline.stems
         spare = int(self._before_reader)
         numbers = {index for number in find_numbers(candidate.tokens) for index in range(number.start, number.end)}
         for index, token in enumerate(candidate.tokens):
@@ -112,21 +114,21 @@ class Guard:
 
     def _negation(self, candidate: Sentence) -> str | None:
         if _is_negative(candidate) == _is_negative(self._headline) or any(
-            s.kind == "negation" for s in self._brief.swaps
+            s.kind == "negation" for s in self._story.swaps
         ):
             return None
-        negative = [s for s in self._brief.change.new[:_OPENING] if _is_negative(s)]
+        negative = [s for s in self._story.change.new[:_OPENING] if _is_negative(s)]
         if _is_negative(candidate):
             return None if any(_negated_word(candidate) in sentence.stems for sentence in negative) else "negation"
         verb = _negated_word(self._headline)
-        still_denied = any(verb in sentence.stems for sentence in negative) or verb not in self._brief.change.new_stems
+        still_denied = any(verb in sentence.stems for sentence in negative) or verb not in self._story.change.new_stems
         return "negation" if verb in candidate.stems and still_denied else None
 
     def _denied(self, candidate: Sentence) -> str | None:
         """A new word that the lead has only after a "not" may not stand without one."""
         denied = {
             word
-            for lead in self._brief.change.new[:1]
+            for lead in self._story.change.new[:1]
             for word in negated_words(lead)
             if [stem(token) for token in lead.tokens].count(word) == 1
         }
@@ -139,14 +141,14 @@ class Guard:
             _QUOTED.findall(headline)
         ):
             return "quotation"
-        said = fold(self._brief.change.new_body) if quotes else ""
+        said = fold(self._story.change.new_body) if quotes else ""
         return "quotation" if any(quote not in headline and quote not in said for quote in quotes) else None
 
     def _dollars(self, candidate: Sentence) -> str | None:
         """A story that converts a sum has it in two kinds of dollar."""
-        sources = (self._headline.text, self._brief.change.new_body)
+        sources = (self._headline.text, self._story.change.new_body)
         is_moved = any(all(amount not in text for text in sources) for amount in _DOLLARS.findall(candidate.text))
-        return "moved_number" if is_moved and _DOLLARS.search(self._brief.change.new_body) else None
+        return "moved_number" if is_moved and _DOLLARS.search(self._story.change.new_body) else None
 
 
 def _is_strict_unit(unit: str) -> bool:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from monitor import metrics
-from monitor.detector.reader import Reader
-from monitor.generator.brief import Brief, Candidate, Generator
+from monitor.generator.bart.word_forms import mend_words
+from monitor.generator.base import Candidate, Generator, StaleStory
 from monitor.generator.guard import Guard
 from monitor.generator.house_style import in_house_style
 from monitor.generator.rank import Ranking, similarity
-from monitor.generator.word_forms import mend_words
-from monitor.logs import log, where
+from monitor.infra import metrics
+from monitor.infra.logs import log, where
 from monitor.messages import Job, Proposal
+from monitor.reader.verdict import Reader
 from monitor.text.language import is_english
 from monitor.text.sentences import Sentence
 
@@ -23,12 +23,14 @@ _SMALL_EDIT = 0.5
 
 @dataclass(frozen=True)
 class Proposer:
+    """Has the generators write, checks and ranks their candidates, and fills in the proposal."""
+
     generators: Sequence[Generator]
     model: str | None = None
     batch_size: int = 8
     max_length: int = 160
     device: str | None = None
-    patience: float = 0
+    max_wait_seconds: float = 0
     """The seconds for which a runtime lets a batch fill."""
     reader: Reader | None = None
     ranking: Ranking | None = None
@@ -60,48 +62,48 @@ class Proposer:
             return replace(self, generators=others)._isolating(jobs) if others else [jobs[0].proposal]
 
     def _write(self, jobs: Sequence[Job]) -> list[Proposal]:
-        briefs = [_brief(job) for job in jobs]
+        stories = [_story(job) for job in jobs]
         return [
-            self._choose(job.proposal, brief, candidates)
-            for job, brief, candidates in zip(jobs, briefs, self.candidates(briefs), strict=True)
+            self._choose(job.proposal, story, candidates)
+            for job, story, candidates in zip(jobs, stories, self.candidates(stories), strict=True)
         ]
 
-    def candidates(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
+    def candidates(self, stories: Sequence[StaleStory]) -> list[list[Candidate]]:
         """For each, those that pass the guard, with the reader's verdict on the most promising."""
-        found = [self._checked(b, written) for b, written in zip(briefs, self._written(briefs), strict=True)]
+        found = [self._checked(b, written) for b, written in zip(stories, self._written(stories), strict=True)]
         retries = {}
         for index, checked in enumerate(found):
-            if briefs[index].headline.text and checked and not any(map(is_accepted, checked)):
+            if stories[index].headline.text and checked and not any(map(is_accepted, checked)):
                 best = checked[0]
                 if best.log_prob is not None and best.reading and best.reading.wrong > best.reading.behind:
-                    retries[index] = best, briefs[index].again(best.text, best.reading.stale_words)
-        written = self._written([brief for _, brief in retries.values()]) if retries else []
+                    retries[index] = best, stories[index].again(best.text, best.reading.stale_words)
+        written = self._written([story for _, story in retries.values()]) if retries else []
         for (index, (first, _)), more in zip(retries.items(), written, strict=True):
             chained = [replace(c, log_prob=c.log_prob + (first.log_prob or 0)) for c in more if c.log_prob is not None]
             known = {candidate.text for candidate in found[index]}
-            found[index] += [c for c in self._checked(briefs[index], chained) if c.text not in known]
+            found[index] += [c for c in self._checked(stories[index], chained) if c.text not in known]
         return found
 
-    def _written(self, briefs: Sequence[Brief]) -> list[list[Candidate]]:
-        written = [generator.write(briefs) for generator in self.generators]
-        return [[candidate for found in written for candidate in found[index]] for index in range(len(briefs))]
+    def _written(self, stories: Sequence[StaleStory]) -> list[list[Candidate]]:
+        written = [generator.write(stories) for generator in self.generators]
+        return [[candidate for found in written for candidate in found[index]] for index in range(len(stories))]
 
-    def _checked(self, brief: Brief, written: Sequence[Candidate]) -> list[Candidate]:
-        reader = self.reader if is_english(brief.change.new) else None
-        safe = self.screen(brief, written, before_reader=bool(reader))
+    def _checked(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
+        reader = self.reader if is_english(story.change.new) else None
+        safe = self.screen(story, written, before_reader=bool(reader))
         if not reader:
             return safe
         promising = (
-            self.ranking.in_order(brief, safe)
+            self.ranking.in_order(story, safe)
             if self.ranking and _is_barts(written)
             else sorted(safe, key=lambda c: not c.exact)
         )[:_MOST_CHECKED]
-        return [replace(c, reading=reader.read(brief.excerpt.proposing(c.text))) for c in promising]
+        return [replace(c, reading=reader.read(story.excerpt.proposing(c.text))) for c in promising]
 
-    def _choose(self, proposal: Proposal, brief: Brief, candidates: list[Candidate]) -> Proposal:
+    def _choose(self, proposal: Proposal, story: StaleStory, candidates: list[Candidate]) -> Proposal:
         accepted = list(filter(is_accepted, candidates))
         metrics.GUARD_REFUSALS.labels("reader").inc(len(candidates) - len(accepted))
-        ranked = self.ranking.publishable(brief, accepted) if self.ranking and _is_barts(candidates) else accepted
+        ranked = self.ranking.publishable(story, accepted) if self.ranking and _is_barts(candidates) else accepted
         distinct: dict[frozenset[str], Candidate] = {}
         for candidate in ranked:
             distinct.setdefault(Sentence(candidate.text).terms, candidate)
@@ -112,18 +114,20 @@ class Proposer:
             update={
                 "proposed_headline": best.text,
                 "alternatives": tuple(candidate.text for candidate in others[:_ALTERNATIVES]),
-                "edit": "small" if similarity(brief.headline, Sentence(best.text)) >= _SMALL_EDIT else "rewrite",
+                "edit": "small" if similarity(story.headline, Sentence(best.text)) >= _SMALL_EDIT else "rewrite",
                 "generator": best.generator,
                 "model": self.model if best.generator == "bart" else None,
             }
         )
 
-    def screen(self, brief: Brief, candidates: Sequence[Candidate], *, before_reader: bool = False) -> list[Candidate]:
+    def screen(
+        self, story: StaleStory, candidates: Sequence[Candidate], *, before_reader: bool = False
+    ) -> list[Candidate]:
         """The safe candidates in house style, once each. A text is credited to the first generator that wrote it."""
-        guard, safe = Guard(brief, self.max_length, before_reader=before_reader), dict[str, Candidate]()
+        guard, safe = Guard(story, self.max_length, before_reader=before_reader), dict[str, Candidate]()
         for candidate in candidates:
-            text = mend_words(candidate.text, brief) if candidate.generator == "bart" else candidate.text
-            text = in_house_style(text, brief.headline.text)
+            text = mend_words(candidate.text, story) if candidate.generator == "bart" else candidate.text
+            text = in_house_style(text, story.headline.text)
             key = Sentence(text).key
             if key in safe:
                 safe[key] = replace(safe[key], exact=safe[key].exact or candidate.exact)
@@ -144,7 +148,7 @@ def _is_barts(candidates: Sequence[Candidate]) -> bool:
     return any(candidate.log_prob is not None for candidate in candidates)
 
 
-def _brief(job: Job) -> Brief:
+def _story(job: Job) -> StaleStory:
     proposal = job.proposal
     evidence = proposal.evidence[0].new if proposal.evidence else ""
-    return Brief(proposal.current_headline, job.old_body, job.new_body, proposal.stale_words, evidence)
+    return StaleStory(proposal.current_headline, job.old_body, job.new_body, proposal.stale_words, evidence)

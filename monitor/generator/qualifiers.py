@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from monitor.generator.brief import Brief
+from monitor.generator.base import StaleStory
 from monitor.text.sentences import Sentence
 from monitor.text.words import stem
 
@@ -17,36 +17,36 @@ _ATTRIBUTING = frozenset("say says said according claim claims claimed alleged a
 _OPENING, _KICKER = 4, 4
 
 
-def lost_qualifier(brief: Brief, candidate: Sentence) -> str | None:
+def lost_qualifier(story: StaleStory, candidate: Sentence) -> str | None:
     """The kind that the candidate has dropped or changed with no ground in the story, if any."""
     checks = (_hedge, _hedged_news, _possibility, _attribution, _speaker, _kicker)
-    return next(filter(None, (check(brief, candidate) for check in checks)), None)
+    return next(filter(None, (check(story, candidate) for check in checks)), None)
 
 
-def _hedge(brief: Brief, candidate: Sentence) -> str | None:
+def _hedge(story: StaleStory, candidate: Sentence) -> str | None:
     """ "Alleged killer" may not become "killer" while the story still hedges."""
-    opening = {token for sentence in brief.change.new[:_OPENING] for token in sentence.tokens}
-    for hedge, word in zip(brief.headline.tokens, brief.headline.tokens[1:], strict=False):
+    opening = {token for sentence in story.change.new[:_OPENING] for token in sentence.tokens}
+    for hedge, word in zip(story.headline.tokens, story.headline.tokens[1:], strict=False):
         dropped = hedge in _HEDGES and word in candidate.tokens and not _HEDGES.intersection(candidate.tokens)
         if dropped and opening & _HEDGES:
             return "hedge"
     return None
 
 
-def _hedged_news(brief: Brief, candidate: Sentence) -> str | None:
+def _hedged_news(story: StaleStory, candidate: Sentence) -> str | None:
     """What the opening only says "appears to show" or "allegedly took" may not be added as a fact."""
     hedged, plain = set[str](), set[str]()
-    for sentence in brief.change.new[:_OPENING]:
+    for sentence in story.change.new[:_OPENING]:
         words = [token for token in sentence.tokens if stem(token)]
         for before, word in pairwise(["", *words]):
             (hedged if before in _SEEMING else plain).add(stem(word))
     is_qualified = (_SEEMING | _ATTRIBUTING | _LEGAL).intersection(candidate.tokens)
-    return "hedge" if (candidate.stems - brief.headline.stems) & (hedged - plain) and not is_qualified else None
+    return "hedge" if (candidate.stems - story.headline.stems) & (hedged - plain) and not is_qualified else None
 
 
-def _possibility(brief: Brief, candidate: Sentence) -> str | None:
+def _possibility(story: StaleStory, candidate: Sentence) -> str | None:
     """ "May close" becomes "closes", and "nearly 40" becomes "40", only where the opening has the word unhedged."""
-    tokens, opening = brief.headline.tokens, brief.change.new[:_OPENING]
+    tokens, opening = story.headline.tokens, story.change.new[:_OPENING]
     for index in (index for index, token in enumerate(tokens) if token in _MAYBE and index):
         word = next(filter(None, map(stem, tokens[index + 1 :])), "")
         is_stated = any(word in sentence.stems and not _MAYBE.intersection(sentence.tokens) for sentence in opening)
@@ -55,28 +55,28 @@ def _possibility(brief: Brief, candidate: Sentence) -> str | None:
     return None
 
 
-def _attribution(brief: Brief, candidate: Sentence) -> str | None:
+def _attribution(story: StaleStory, candidate: Sentence) -> str | None:
     """What "police say" does not become a plain fact while the lead still has someone saying it."""
-    headline, lead = brief.headline, brief.change.new[:1]
+    headline, lead = story.headline, story.change.new[:1]
     is_dropped = _SAYS.intersection(headline.tokens) and not (_SAYS | _ATTRIBUTING).intersection(candidate.tokens)
     is_same_claim = len(candidate.stems - headline.stems) < 2
     is_still_said = any(_ATTRIBUTING.intersection(sentence.tokens) for sentence in lead)
     return "attribution" if is_dropped and is_same_claim and is_still_said else None
 
 
-def _speaker(brief: Brief, candidate: Sentence) -> str | None:
+def _speaker(story: StaleStory, candidate: Sentence) -> str | None:
     """A closing ", the mayor says" needs a sentence in which the mayor has to do with most of the claim."""
     claim, _, speaker = map(Sentence, candidate.text.rpartition(", "))
-    newcomers = speaker.stems - brief.headline.stems
+    newcomers = speaker.stems - story.headline.stems
     if not claim.stems or not newcomers or not _ATTRIBUTING.intersection(speaker.tokens[-1:]):
         return None
-    spoken = (s.stems & claim.stems for s in brief.change.new if newcomers & s.stems)
+    spoken = (s.stems & claim.stems for s in story.change.new if newcomers & s.stems)
     return None if any(2 * len(words) >= len(claim.stems) for words in spoken) else "attribution"
 
 
-def _kicker(brief: Brief, candidate: Sentence) -> str | None:
+def _kicker(story: StaleStory, candidate: Sentence) -> str | None:
     """The words before a colon say whom the rest is about. Others may not stand before the same claim."""
-    before, after = (Sentence(s.text.partition(": ")[0] if ": " in s.text else "") for s in (brief.headline, candidate))
-    added = candidate.stems - brief.headline.stems
+    before, after = (Sentence(s.text.partition(": ")[0] if ": " in s.text else "") for s in (story.headline, candidate))
+    added = candidate.stems - story.headline.stems
     is_swapped = before.stems - after.stems and added and added <= after.stems
-    return "kicker" if is_swapped and len(before.words) <= _KICKER and not brief.swaps else None
+    return "kicker" if is_swapped and len(before.words) <= _KICKER and not story.swaps else None

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from rapidfuzz.distance import Indel
 
 from monitor.errors import ModelError
-from monitor.generator.brief import Brief, Candidate
+from monitor.generator.base import Candidate, StaleStory
 from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence, terms_of
 
@@ -33,19 +33,19 @@ class Ranking(BaseModel):
     threshold: float
     """Below this, no proposal is better."""
 
-    def chance(self, brief: Brief, candidate: Candidate) -> float:
-        weights, values = self.checked if candidate.reading else self.unchecked, features(brief, candidate)
+    def chance(self, story: StaleStory, candidate: Candidate) -> float:
+        weights, values = self.checked if candidate.reading else self.unchecked, features(story, candidate)
         return 0.5 + math.tanh(sum(weight * values.get(name, 1) for name, weight in weights.items()) / 2) / 2
 
-    def in_order(self, brief: Brief, candidates: Sequence[Candidate]) -> list[Candidate]:
+    def in_order(self, story: StaleStory, candidates: Sequence[Candidate]) -> list[Candidate]:
         """With no headline there is no edit to judge, so BART's likeliest come first."""
-        if not brief.headline.text:
-            return sorted(candidates, key=lambda candidate: -_untitled_merit(brief, candidate))
-        return sorted(candidates, key=lambda candidate: -self.chance(brief, candidate))
+        if not story.headline.text:
+            return sorted(candidates, key=lambda candidate: -_untitled_score(story, candidate))
+        return sorted(candidates, key=lambda candidate: -self.chance(story, candidate))
 
-    def publishable(self, brief: Brief, candidates: Sequence[Candidate]) -> list[Candidate]:
-        ordered = self.in_order(brief, candidates)
-        return [c for c in ordered if not brief.headline.text or self.chance(brief, c) >= self.threshold]
+    def publishable(self, story: StaleStory, candidates: Sequence[Candidate]) -> list[Candidate]:
+        ordered = self.in_order(story, candidates)
+        return [c for c in ordered if not story.headline.text or self.chance(story, c) >= self.threshold]
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,10 +62,10 @@ class Ranking(BaseModel):
         return ranking
 
 
-def features(brief: Brief, candidate: Candidate) -> dict[str, float]:
-    text, headline, change = Sentence(candidate.text), brief.headline, brief.change
-    told = _terms(*change.new[:_OPENING], *(change.new[index] for index in brief.focus))
-    before, stale = _terms(*change.old[:_OPENING]), _terms(*map(Sentence, brief.stale_words))
+def features(story: StaleStory, candidate: Candidate) -> dict[str, float]:
+    text, headline, change = Sentence(candidate.text), story.headline, story.change
+    in_story = _terms(*change.new[:_OPENING], *(change.new[index] for index in story.focus))
+    before, stale = _terms(*change.old[:_OPENING]), _terms(*map(Sentence, story.stale_words))
     terms, current = _terms(text), _terms(headline)
     added, cut = terms - current, current - terms
     values = {
@@ -73,12 +73,12 @@ def features(brief: Brief, candidate: Candidate) -> dict[str, float]:
         "exact_substitution": candidate.exact,
         "edit_size": 1 - similarity(text, headline),
         "stale_words_left": len(stale & terms) / max(1, len(stale)),
-        "stale_run_left": any(f" {Sentence(words).key} " in f" {text.key} " for words in brief.stale_words),
-        "lost_words_left": min(3, len(terms & before - told)),
-        "adds_news": min(3, len(added & told - before)),
+        "stale_run_left": any(f" {Sentence(words).key} " in f" {text.key} " for words in story.stale_words),
+        "lost_words_left": min(3, len(terms & before - in_story)),
+        "adds_news": min(3, len(added & in_story - before)),
         "adds_nothing": not added,
-        "adds_unsourced": len(added - told - terms_of(change.new)),
-        "cuts_standing": min(3, len(cut & told - stale)),
+        "adds_unsourced": len(added - in_story - terms_of(change.new)),
+        "cuts_standing": min(3, len(cut & in_story - stale)),
         "is_behind": not stale,
     }
     if reading := candidate.reading:
@@ -100,7 +100,7 @@ def _likelihood(candidate: Candidate) -> float:
     return _UNLIKELY if candidate.log_prob is None else max(_UNLIKELY, candidate.log_prob)
 
 
-def _untitled_merit(brief: Brief, candidate: Candidate) -> float:
+def _untitled_score(story: StaleStory, candidate: Candidate) -> float:
     """A headline belongs to the lead, so words from further down count against it."""
     terms = Sentence(candidate.text).terms
-    return _likelihood(candidate) + _UNLIKELY / 2 * len(terms - terms_of(brief.change.new[:1])) / max(1, len(terms))
+    return _likelihood(candidate) + _UNLIKELY / 2 * len(terms - terms_of(story.change.new[:1])) / max(1, len(terms))

@@ -1,1 +1,1 @@
-"""What the stages run on."""
+"""What the stages run on: the database, ONNX sessions, logs, metrics and signatures."""

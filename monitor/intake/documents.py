@@ -10,8 +10,9 @@ from typing import Any
 from monitor.errors import InputError
 from monitor.intake.formats import arc, ghost, guardian, json_feed, ninjs, schema_org, wordpress
 from monitor.intake.formats.common import PROBLEM, dig
-from monitor.intake.text_encoding import decode
 from monitor.intake.validate import Fields, field_name
+from monitor.settings import FORMATS, Settings
+from monitor.text.encoding import decode
 
 _JSON_READERS = {
     "json-feed": json_feed,
@@ -31,7 +32,6 @@ _XML_ROOTS = {
 }
 MARKUP_FORMATS = (*_XML_ROOTS, "html")
 TABLE_FORMATS = ("csv", "tsv")
-FORMATS = ("auto", "jsonl", "json", *TABLE_FORMATS, *_JSON_READERS, *MARKUP_FORMATS)
 
 _HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*|<!--(?:(?!-->).)*-->\s*)*<(?:!doctype html|html|head|body)\b", re.I | re.S)
 _WRAPPERS = ("revisions", "articles", "items", "posts", "data", "results")
@@ -46,6 +46,10 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
             raise InputError(f"{self.format[:40]} is not a format; choose one of {', '.join(FORMATS)}")
+
+    @classmethod
+    def of(cls, settings: Settings) -> ReadOptions:
+        return cls(settings.format, settings.mapping)
 
 
 def read_json_document(document: Any, options: ReadOptions) -> Iterator[Fields]:

@@ -10,5 +10,7 @@ from monitor.messages import DeadLetter
 
 
 class Inbox(Protocol):
+    """Where records are handed to a runtime."""
+
     async def submit(self, records: Sequence[Record]) -> list[DeadLetter]:
         """Returns once every record is durable, with the dead letters of those that were rejected."""

@@ -15,20 +15,19 @@ from pathlib import Path
 from typing import Any
 
 from monitor.errors import InputError
-from monitor.intake import limits
+from monitor.infra import limits
+from monitor.infra.logs import where
 from monitor.intake.documents import MARKUP_FORMATS, TABLE_FORMATS, ReadOptions, read_json_document, read_markup
 from monitor.intake.formats.common import PROBLEM
 from monitor.intake.formats.schema_org import EXPIRES
 from monitor.intake.formats.table import find_header, read_rows
-from monitor.intake.text_encoding import decode, unicode_encoding
 from monitor.intake.times import parse_time
 from monitor.intake.validate import Fields, Record
-from monitor.logs import where
+from monitor.text.encoding import decode, decode_lines
 
 NO_RECORDS = "it holds no records"
 _TOO_LARGE = f"too large: the limit is {limits.DOCUMENT_BYTES:,} bytes for one line or document"
 _HEADER_LINES = 30
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _BINARY = {b"PK\x03\x04": "a zip or Excel file", b"\xd0\xcf\x11\xe0": "an old Office file", b"%PDF": "a PDF"}
 # Not strict, so that a tab or line end typed into a string is text.
 _JSON = json.JSONDecoder(strict=False)
@@ -89,16 +88,13 @@ def _articles(stream: Any, options: ReadOptions) -> Iterator[tuple[str, Fields |
     head = stream.peek(4096)[:4096]
     if head[:4] in _BINARY:
         raise InputError(f"this is {_BINARY[head[:4]]}; save it as CSV or JSON Lines")
-    encoding = unicode_encoding(head)
-    if options.format in MARKUP_FORMATS or (
-        options.format == "auto" and head.decode(encoding, "ignore").lstrip()[:1] == "<"
-    ):
+    if options.format in MARKUP_FORMATS or (options.format == "auto" and decode(head).lstrip()[:1] == "<"):
         if len(data := stream.read(limits.DOCUMENT_BYTES + 1)) > limits.DOCUMENT_BYTES:
             raise InputError(_TOO_LARGE)
         yield from _numbered("", read_markup(data, options))
         return
 
-    lines = _lines(io.TextIOWrapper(stream, encoding, "surrogateescape"))
+    lines = _lines(stream)
     opening = []
     for line in itertools.islice(lines, _HEADER_LINES):
         opening.append(line)
@@ -119,14 +115,13 @@ def _articles(stream: Any, options: ReadOptions) -> Iterator[tuple[str, Fields |
         yield from _json_lines(lines, options)
 
 
-def _lines(text: io.TextIOWrapper) -> Iterator[str]:
+def _lines(stream: Any) -> Iterator[str]:
     """An overlong line is cut one past the limit, and the rest of it is skipped."""
-    while line := text.readline(limits.DOCUMENT_BYTES + 1):
+    pieces = decode_lines(stream, limits.DOCUMENT_BYTES + 1)
+    for line in pieces:
         rest = line
         while len(line) > limits.DOCUMENT_BYTES and rest and not rest.endswith("\n"):
-            rest = text.readline(1 << 20)
-        if not line.isascii() and _NOT_UTF8.search(line):
-            line = decode(line.encode("utf-8", "surrogateescape") + b"\n")[:-1]
+            rest = next(pieces, "")
         yield line.lstrip("\ufeff")
 
 

@@ -35,6 +35,8 @@ _SYMBOLS = frozenset("£$€¥₹%")
 
 
 class Fact(NamedTuple):
+    """A number, name or date, with its span of tokens."""
+
     kind: Kind
     value: str
     start: int

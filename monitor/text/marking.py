@@ -13,6 +13,8 @@ _READABLE_SHARE = 0.3
 
 
 class Run(NamedTuple):
+    """A stretch of text that is all changed, or all kept."""
+
     text: str
     changed: bool
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 import unicodedata
+from typing import Any
 
 from ftfy import fix_encoding
 from selectolax.lexbor import LexborHTMLParser
@@ -49,6 +50,11 @@ def normalise_body(raw: str) -> str:
 def normalise_headline(raw: str) -> str:
     """One line with no markup. The newsroom's own quote marks stay, since editors see this text again."""
     return " ".join(_lines(raw))
+
+
+def as_html(text: Any) -> Any:
+    """Text that is known to be plain, protected from being read as markup."""
+    return html.escape(text, quote=False) if isinstance(text, str) and re.search(r"<\w|&#?\w+;", text) else text
 
 
 def plain_punctuation(text: str) -> str:

@@ -1,4 +1,7 @@
-"""Read numbers by value, so that "12" is "twelve" and "£1.5m" is "£1.5 million" but not "£15m"."""
+"""Read numbers by value, so that "12" is "twelve" and "£1.5m" is "£1.5 million" but not "£15m".
+
+text2num would read "hundreds" as 100, and knows no dozens, lakhs or "1.5m".
+"""
 
 from __future__ import annotations
 

@@ -22,6 +22,8 @@ _UPDATE = re.compile(
 
 @dataclass(frozen=True)
 class Passage:
+    """A sentence that bears on the headline, with what it was before."""
+
     sentence: Sentence
     before: Sentence | None = None
     """The sentence that it replaced, if any."""

@@ -44,6 +44,8 @@ _BEFORE_A_UNIT = frozenset(("-", "°", "degree", "degrees"))
 
 
 class Quantity(NamedTuple):
+    """A number with its sign and unit."""
+
     value: str
     is_negative: bool
     dimension: str

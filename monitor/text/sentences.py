@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
+
+import sentencex
 
 from monitor.text.numbers import find_numbers
 from monitor.text.words import TOKEN, fold, stem, stems, tokenize
 
-_BOUNDARY = re.compile(r"""[.!?]["')\]]{0,3} (?=["'(\[]{0,3}[^\W_a-z])|[。！？]""")
-_ABBREVIATIONS = frozenset(
-    """mr mrs ms dr prof sen rep gov gen col lt sgt capt cmdr maj adm det supt insp rev hon st mt ft jr sr no vs v
-    inc corp co ltd dept jan feb aug sept sep oct nov dec calif fla mass va ga pa ariz colo conn mich minn
-    tenn wis""".split()
-)
-_INITIALS = re.compile(r"(?:[^\W\d]\.)*[^\W\d]")
 _CACHED_LENGTH = 2000
 
 
@@ -93,19 +87,7 @@ def terms_of(sentences: Iterable[Sentence]) -> frozenset[str]:
 
 
 def _paragraph(text: str) -> tuple[Sentence, ...]:
-    return tuple(Sentence(part.strip()) for part in _parts(text) if part.strip())
+    return tuple(Sentence(part.strip()) for part in sentencex.segment("en", text) if part.strip())
 
 
 _remembered = lru_cache(maxsize=8192)(_paragraph)
-
-
-def _parts(text: str) -> Iterator[str]:
-    start = 0
-    for boundary in _BOUNDARY.finditer(text):
-        stop = boundary.start()
-        word = text[max(start, stop - 20) : stop].rpartition(" ")[2].lstrip("\"'([").lower()
-        if boundary[0] == ". " and (word in _ABBREVIATIONS or _INITIALS.fullmatch(word)):
-            continue
-        yield text[start : boundary.end()]
-        start = boundary.end()
-    yield text[start:]

@@ -24,6 +24,7 @@ STOPWORDS = frozenset(
 NEGATIONS = frozenset("not no never cannot neither nor".split())
 
 _STEMMER = Stemmer.Stemmer("english")
+# lemminflect knows these too, but would also read "crew" as "crow", "Fed" as "feed" and "wound" as "wind".
 _IRREGULAR = {
     form: forms.split()[0]
     for forms in (

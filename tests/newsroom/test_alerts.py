@@ -5,11 +5,11 @@ from functools import partial
 
 import pytest
 
-from monitor.alerts.channels import alert_sender
-from monitor.alerts.notifier import Notifier
-from monitor.alerts.outbox import Outbox
-from monitor.alerts.wording import compose, story_link
-from monitor.desk.export import spreadsheet_row
+from monitor.newsroom.alerts.channels import alert_sender
+from monitor.newsroom.alerts.notifier import Notifier
+from monitor.newsroom.alerts.outbox import Outbox
+from monitor.newsroom.alerts.wording import compose, story_link
+from monitor.newsroom.desk.export import spreadsheet_row
 from monitor.settings import Channel
 from tests.support.processes import eventually
 from tests.support.stories import body, decide, mill

@@ -3,9 +3,9 @@
 import asyncio
 import json
 
-from monitor.kafka.connection import Outgoing, open_publisher
-from monitor.kafka.reading import read_topic
-from monitor.kafka.topics import Topics, ensure_topics
+from monitor.runtime.kafka.connection import Outgoing, open_publisher
+from monitor.runtime.kafka.reading import read_topic
+from monitor.runtime.kafka.topics import Topics, ensure_topics
 from monitor.settings import Settings
 from tests.support.processes import eventually
 

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from functools import cache
 
-from monitor.assemble import build_detector, build_proposer
 from monitor.intake.validate import Record
-from monitor.replay import replay
+from monitor.runtime.assemble import build_detector, build_proposer
+from monitor.runtime.replay import replay
 from monitor.settings import Settings
 
 NOW = datetime(2030, 5, 1, 12, tzinfo=UTC)

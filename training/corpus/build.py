@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from monitor.errors import InputError
-from monitor.intake.formats.common import as_html
 from monitor.text.diff import Change, edit_sequence
+from monitor.text.normalise import as_html
 from monitor.text.sentences import Sentence
 from training.corpus.pairing import pairs_of
+from training.corpus.pairs import Pair
 from training.corpus.sources import History
 from training.corpus.update_filter import UpdateFilter
-from training.pairs import Pair
-from training.tables import Table
+from training.evaluation.tables import Table
 
 SPLITS = ("train", "valid", "test")
 
@@ -31,6 +31,8 @@ _KINDS = ("Filtered positives", "All positives", "Negatives")
 
 @dataclass
 class Statistics:
+    """How many pairs each split has, and why others were dropped."""
+
     counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     dropped: Counter[str] = field(default_factory=Counter)
 

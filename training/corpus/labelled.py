@@ -11,7 +11,7 @@ from monitor.errors import InputError
 from monitor.text.normalise import normalise_body, normalise_headline
 from monitor.text.passages import Excerpt, find_excerpt
 from monitor.text.sentences import Sentence
-from training.files import read_lines
+from training.corpus.files import read_lines
 
 Label = Literal["fits", "behind", "wrong"]
 

@@ -6,10 +6,10 @@ import gzip
 from pathlib import Path
 from random import Random
 
-from training.backwards import BackwardEditor
 from training.corpus.build import pair_lines
-from training.examples import made_pairs
-from training.pairs import led_stories, read_stories
+from training.corpus.pairs import led_stories, read_stories
+from training.models.writer.examples import made_pairs
+from training.synthetic.backwards import BackwardEditor
 
 
 def write_made_pairs(stories_file: Path, each: int, path: Path) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from monitor.detector.noise import same_wording
 from monitor.messages import Revision
-from training.pairs import Pair
+from training.corpus.pairs import Pair
 
 LONGEST_GAP = timedelta(days=7)
 MOST_PAIRS = 8

@@ -12,14 +12,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from monitor.database import Database
-from monitor.desk.export import as_revisions, stored_feedback
 from monitor.errors import InputError
+from monitor.infra.database import Database
 from monitor.intake.documents import ReadOptions
 from monitor.intake.read import read_files
 from monitor.intake.validate import Record, validate
 from monitor.messages import DeadLetter, Feedback, Revision
-from training.files import read_lines
+from monitor.newsroom.desk.export import as_revisions, stored_feedback
+from training.corpus.files import read_lines
 
 Report = Callable[[DeadLetter], None]
 
@@ -28,6 +28,8 @@ _SPLIT = re.compile(r"[-_](train|valid|test)\b")
 
 
 class History(NamedTuple):
+    """One article's revisions."""
+
     revisions: list[Revision]
     split: str | None
     """Where the archive has already put it."""

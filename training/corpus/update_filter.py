@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from monitor.detector.assess import Assessor
 from monitor.detector.classifier import Classifier
 from monitor.settings import Settings
-from training.pairs import Pair
+from training.corpus.pairs import Pair
 
 
 @dataclass(frozen=True)
 class UpdateFilter:
+    """Keeps the pairs whose change of headline follows from the body."""
+
     classifier: Classifier
     threshold: float
 

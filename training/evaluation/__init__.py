@@ -1,1 +1,1 @@
-"""Score models, and reproduce the papers' tables and figures."""
+"""Score the product, and check an export against transformers."""

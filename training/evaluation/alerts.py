@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from monitor.assemble import build_detector
 from monitor.detector.decide import Detector
 from monitor.detector.state import ArticleState
 from monitor.messages import Arrival, Decision, Revision
+from monitor.runtime.assemble import build_detector
 from monitor.settings import Settings
 from training.corpus.labelled import LabelledPair
-from training.tables import Table
+from training.evaluation.tables import Table
 
 _ALONE = "No earlier version"
 _COLUMNS = ("Alerts needed", "`wrong` caught", "`behind` caught", "`fits` flagged", "F1")

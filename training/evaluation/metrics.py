@@ -12,7 +12,7 @@ import numpy as np
 from nltk.translate import bleu_score, meteor_score
 from rapidfuzz.distance import Indel
 
-from monitor.text.treebank import treebank_tokens
+from monitor.generator.paper.treebank import treebank_tokens
 
 Tokens = Sequence[str]
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from monitor.assemble import build_detector, build_proposer
 from monitor.detector.decide import Detector
 from monitor.generator.propose import Proposer
-from monitor.intake.formats.common import as_html
 from monitor.intake.validate import Record
 from monitor.messages import Decision
-from monitor.replay import replay
+from monitor.runtime.assemble import build_detector, build_proposer
+from monitor.runtime.replay import replay
 from monitor.settings import Settings
+from monitor.text.normalise import as_html
 from monitor.text.sentences import split_sentences
 from monitor.text.words import text_stems
+from training.corpus.pairs import Pair
 from training.evaluation import metrics
-from training.pairs import Pair
-from training.tables import Table
+from training.evaluation.tables import Table
 
 
 def detection_table(pairs: Sequence[Pair], settings: Settings) -> Table:

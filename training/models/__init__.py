@@ -1,1 +1,1 @@
-"""Fit the models that judge a headline: the gate, the reader and the score that joins them."""
+"""Fit the models that the monitor serves."""

@@ -10,10 +10,10 @@ from random import Random
 import numpy as np
 
 from monitor.detector.classifier import Classifier, Features
-from monitor.detector.swaps import find_swaps
 from monitor.errors import InputError
-from training.classifier import FeatureTable, fit_classifier
+from monitor.text.swaps import find_swaps
 from training.corpus.labelled import LabelledPair, labelled_files, read_labelled
+from training.models.classifier import FeatureTable, fit_classifier
 from training.synthetic.mix import SyntheticMix
 from training.synthetic.placement import lengthened, with_background
 

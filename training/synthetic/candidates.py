@@ -8,7 +8,7 @@ from random import Random
 from monitor.text.diff import diff_tokens
 from monitor.text.sentences import Sentence
 from training.corpus.labelled import LabelledPair
-from training.corruptions import Corrupter
+from training.synthetic.corruptions import Corrupter
 
 _LAST_CLAUSE = re.compile(r"(?:,| after| as| amid| in| on| over| with) (?:(?!,| as | after ).)*$", re.IGNORECASE)
 

@@ -13,7 +13,7 @@ from monitor.text.facts import unit_of
 from monitor.text.numbers import find_numbers, spell
 from monitor.text.sentences import Sentence, split_sentences
 from training.corpus.labelled import Label, LabelledPair
-from training.pairs import Story
+from training.corpus.pairs import Story
 from training.synthetic.placement import update_label
 
 

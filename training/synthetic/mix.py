@@ -12,11 +12,11 @@ from typing import TypeVar
 
 from monitor.detector.tracking_features import is_summary
 from monitor.text.sentences import split_sentences
-from training.backwards import BackwardEditor, Earlier
+from training.corpus.files import read_lines
 from training.corpus.labelled import Label, LabelledPair
-from training.files import read_lines
-from training.pairs import Story, led_stories, read_stories
+from training.corpus.pairs import Story, led_stories, read_stories
 from training.synthetic import candidates, developments, placement, slips
+from training.synthetic.backwards import BackwardEditor, Earlier
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from random import Random
 from monitor.text.sentences import split_sentences
 from monitor.text.words import dice, text_stems
 from training.corpus.labelled import LabelledPair
-from training.pairs import Story
+from training.corpus.pairs import Story
 
 _LABELS = ("UPDATE: ", "Update, {time}: ", "UPDATED {time} - ", "Latest: ", "{time}: ", "Update ({day}): ", "", "", "")
 _NOTES = (

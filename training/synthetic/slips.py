@@ -10,9 +10,9 @@ from monitor.text.diff import diff_tokens
 from monitor.text.numbers import spell
 from monitor.text.sentences import Sentence
 from monitor.text.words import text_stems
-from training.backwards import Earlier
 from training.corpus.labelled import LabelledPair
-from training.pairs import Story
+from training.corpus.pairs import Story
+from training.synthetic.backwards import Earlier
 
 _UNITS = (("$", "£", "€"), ("days", "weeks", "months", "years"), ("million", "billion"), ("miles", "km", "metres"))
 _VAGUE = {"several": (3, 10), "dozens": (24, 100), "hundreds": (200, 1000)}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -48,11 +47,6 @@ def objects(value: Any) -> list[dict[str, Any]]:
 def paragraphs(fragments: Iterable[Any]) -> str | None:
     """HTML fragments as one body."""
     return "".join(f"<div>{fragment}</div>" for fragment in fragments if isinstance(fragment, str)) or None
-
-
-def as_html(text: Any) -> Any:
-    """Text that is known to be plain, protected from being read as markup."""
-    return html.escape(text, quote=False) if isinstance(text, str) and re.search(r"<\w|&#?\w+;", text) else text
 
 
 def without_wire_prefix(headline: Any) -> Any:

@@ -6,8 +6,9 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-from monitor.intake.formats.common import PROBLEM, TEASER, as_html, canonical_url, first
+from monitor.intake.formats.common import PROBLEM, TEASER, canonical_url, first
 from monitor.intake.validate import Fields
+from monitor.text.normalise import as_html
 
 SITEMAP = "_sitemap"
 """A field that is true when the url is another sitemap, not a story."""

@@ -8,8 +8,9 @@ from typing import Any
 
 from lxml import etree
 
-from monitor.intake.formats.common import as_html, not_an_article, without_wire_prefix
+from monitor.intake.formats.common import not_an_article, without_wire_prefix
 from monitor.intake.validate import Fields
+from monitor.text.normalise import as_html
 
 _NOT_PROSE = frozenset("media figure script style head caption".split())
 _BLOCKS = frozenset("p hl2 h1 h2 h3 h4 li bq blockquote div block tr pre br".split())

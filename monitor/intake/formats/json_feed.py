@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from monitor.intake.formats.common import TEASER, as_html, canonical_url, first, objects
+from monitor.intake.formats.common import TEASER, canonical_url, first, objects
 from monitor.intake.validate import Fields
+from monitor.text.normalise import as_html
 
 
 def matches(document: Fields) -> bool:

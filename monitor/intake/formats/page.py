@@ -8,9 +8,11 @@ from contextlib import suppress
 
 from selectolax.lexbor import LexborHTMLParser
 
+from monitor.intake.fields import check_depth
 from monitor.intake.formats import schema_org
-from monitor.intake.formats.common import PROBLEM, as_html, canonical_url, objects
-from monitor.intake.validate import Fields, check_depth
+from monitor.intake.formats.common import PROBLEM, canonical_url, objects
+from monitor.intake.validate import Fields
+from monitor.text.normalise import as_html
 
 
 def read_page(markup: str) -> Iterator[Fields]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from monitor.intake import limits
+from monitor.infra import limits
 from monitor.intake.formats.common import PROBLEM
 from monitor.intake.validate import Fields, field_name
 
@@ -15,6 +15,8 @@ csv.field_size_limit(limits.DOCUMENT_BYTES)
 
 
 class Header(NamedTuple):
+    """A table's header row, and the field of each column."""
+
     line: int
     delimiter: str
     columns: list[str | None]

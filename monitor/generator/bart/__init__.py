@@ -1,0 +1,1 @@
+"""The writer: its input, its ONNX engine and its search."""

@@ -1,0 +1,66 @@
+"""What every generator is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from monitor.reader.verdict import Reading
+from monitor.text.diff import Change
+from monitor.text.notes import without_notes
+from monitor.text.passages import Excerpt, find_excerpt
+from monitor.text.sentences import Sentence
+from monitor.text.swaps import Swap, find_swaps
+
+
+class StaleStory:
+    """A stale headline and its story, without the notes and promotions around it."""
+
+    def __init__(
+        self, headline: str, old_body: str, new_body: str, stale_words: Sequence[str] = (), evidence: str = ""
+    ) -> None:
+        """`evidence` is the sentence that overtakes the headline, or its start."""
+        self.headline, self.stale_words, self._evidence = Sentence(headline), tuple(stale_words), evidence
+        self._bodies = old_body, new_body
+        self.change = Change(*(without_notes(body, self.headline) for body in self._bodies))
+
+    @cached_property
+    def swaps(self) -> list[Swap]:
+        return find_swaps(self.headline, self.change)
+
+    @cached_property
+    def focus(self) -> list[int]:
+        """The new body's sentences that have the news."""
+        start = self._evidence.removesuffix("…")
+        quoted = [index for index, sentence in enumerate(self.change.new) if start and sentence.text.startswith(start)]
+        return [*(swap.new_sentence for swap in self.swaps), *quoted[:1]]
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        return find_excerpt(self.headline, self._bodies[1], self._bodies[0] or None)
+
+    def again(self, headline: str, stale_words: Sequence[str]) -> StaleStory:
+        """For mending a candidate that is still stale."""
+        return StaleStory(headline, *self._bodies, stale_words, self._evidence)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A headline that a generator wrote, before it is ranked."""
+
+    text: str
+    generator: str
+    log_prob: float | None = None
+    """BART's, where it wrote the candidate."""
+    exact: bool = False
+    """A replaced fact was carried over, and nothing else in the headline has lost its support."""
+    reading: Reading | None = None
+    """The reader's verdict, once it has checked the candidate."""
+
+
+class Generator(Protocol):
+    """Writes candidates for a batch of stories."""
+
+    def write(self, stories: Sequence[StaleStory]) -> list[list[Candidate]]: ...

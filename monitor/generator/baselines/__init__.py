@@ -1,0 +1,1 @@
+"""The generators beside BART: rules, the HMM and the pointer network."""

@@ -1,0 +1,177 @@
+"""Fetch from the web politely and within bounds: of time, of size, and of where a link may lead."""
+
+from __future__ import annotations
+
+import asyncio
+import ipaddress
+import socket
+import time
+import zlib
+from base64 import b64encode
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import httpx
+from protego import Protego
+
+from monitor.infra import limits
+from monitor.infra.http import retry_after
+from monitor.text.encoding import decode
+
+AGENT = "HeadlineMonitor"
+TIMEOUT_SECONDS = 30
+
+_REDIRECTS = 5
+_ROBOTS_BYTES, _ROBOTS_SECONDS = 500_000, 3600
+_DEFAULT_WAIT, _LONGEST_CRAWL_DELAY = 60, 60
+_HOSTS_REMEMBERED = 1000
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+class FetchError(Exception):
+    """Its message never holds the address, which may carry a key."""
+
+    def __init__(self, cause: str, status: int | None = None, wait: float = 0) -> None:
+        super().__init__(cause)
+        self.status, self.wait = status, wait
+
+
+class Forbidden(FetchError):
+    """robots.txt or our own settings rule the address out."""
+
+
+@dataclass(frozen=True)
+class Response:
+    body: bytes | None
+    """None when nothing has changed."""
+    url: str
+    charset: str | None
+    validators: dict[str, str]
+    """The headers that make the next request conditional."""
+
+
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address.partition("%")[0])
+    if isinstance(ip, ipaddress.IPv6Address):
+        ip = ip.ipv4_mapped or ip.sixtofour or (ipaddress.ip_address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip)
+    return ip.is_global and not ip.is_multicast
+
+
+class Fetcher:
+    def __init__(self, *, allow_private: bool, timeout: float = TIMEOUT_SECONDS) -> None:
+        self.permits: Callable[[str], bool] = (lambda _: True) if allow_private else is_public
+        self._timeout = timeout
+        # Connections are made to an address, not a name, so one must never be reused for another host.
+        self._transport = httpx.AsyncHTTPTransport(limits=httpx.Limits(max_keepalive_connections=0))
+        self._robots: dict[str, tuple[float, Protego]] = {}
+        self._paused_until: dict[str, float] = {}
+        self._crawled_at: dict[str, float] = {}
+
+    async def get(self, url: str, validators: dict[str, str] | None = None, *, trusted: bool = False) -> Response:
+        """A `trusted` address is the operator's own: it may be private, and robots.txt is not asked."""
+        try:
+            address = httpx.URL(url)
+            for _ in range(_REDIRECTS + 1):
+                if not trusted:
+                    await self._ask_robots(address)
+                response, body = await self._request(address, validators or {}, limits.DOCUMENT_BYTES, trusted)
+                if not response.has_redirect_location:
+                    return _answer(address, response, body)
+                target = address.join(response.headers["location"])
+                address, trusted = target, trusted and _origin(target) == _origin(address)
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise Forbidden("the address is malformed") from error
+        raise FetchError(f"more than {_REDIRECTS} redirects")
+
+    async def _ask_robots(self, address: httpx.URL) -> None:
+        origin = _origin(address)
+        if self._robots.get(origin, (0,))[0] < time.time():
+            target = address.copy_with(raw_path=b"/robots.txt", fragment=None)
+            for _ in range(_REDIRECTS + 1):
+                response, body = await self._request(target, {}, _ROBOTS_BYTES, trusted=False, cut=True)
+                if not response.has_redirect_location:
+                    break
+                target = target.join(response.headers["location"])
+            if response.is_server_error or response.status_code == 429:
+                raise FetchError(f"robots.txt answered HTTP {response.status_code}")
+            if len(self._robots) > _HOSTS_REMEMBERED:
+                self._robots, self._crawled_at = {}, {}
+            self._robots[origin] = time.time() + _ROBOTS_SECONDS, Protego.parse(decode(body))
+        rules = self._robots[origin][1]
+        if not rules.can_fetch(str(address), AGENT):
+            raise Forbidden("robots.txt disallows it")
+        delay = min(rules.crawl_delay(AGENT) or 0, _LONGEST_CRAWL_DELAY)
+        self._crawled_at[origin] = turn = max(time.time(), self._crawled_at.get(origin, 0) + delay)
+        await asyncio.sleep(turn - time.time())
+
+    async def _request(
+        self, address: httpx.URL, headers: dict[str, str], limit: int, trusted: bool, cut: bool = False
+    ) -> tuple[httpx.Response, bytes]:
+        origin = _origin(address)
+        if address.scheme not in ("http", "https") or not address.host:
+            raise Forbidden("only http and https addresses are fetched")
+        if (wait := self._paused_until.get(origin, 0) - time.time()) > 0:
+            raise FetchError("the site has asked us to wait", wait=wait)
+        self._paused_until.pop(origin, None)
+        headers = headers | {"Host": address.netloc.decode(), "User-Agent": AGENT, "Accept-Encoding": "gzip"}
+        if trusted and address.userinfo:
+            headers["Authorization"] = f"Basic {b64encode(f'{address.username}:{address.password}'.encode()).decode()}"
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await self._connect(address, headers, trusted)
+                try:
+                    body = await _read(response, limit, cut) if response.is_success else b""
+                finally:
+                    await response.aclose()
+        except TimeoutError:
+            raise FetchError(f"no whole answer in {self._timeout:.0f} s") from None
+        except (httpx.HTTPError, OSError, OverflowError, zlib.error) as error:
+            raise FetchError(f"the request failed ({type(error).__name__})") from None
+        if response.status_code in (429, 503):
+            wait = retry_after(response.headers) or _DEFAULT_WAIT * (response.status_code == 429)
+            self._paused_until[origin] = time.time() + wait
+            raise FetchError(f"HTTP {response.status_code}", response.status_code, wait)
+        return response, body
+
+    async def _connect(self, address: httpx.URL, headers: dict[str, str], trusted: bool) -> httpx.Response:
+        """Connects to the very addresses that were checked, so that a second lookup cannot answer differently."""
+        host = address.raw_host.decode()
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        ips = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+        if not trusted and not all(map(self.permits, ips)):
+            raise Forbidden("it leads to a private address; set allow_private_addresses if that is meant")
+        extensions = {"sni_hostname": host, "timeout": {"connect": self._timeout / 3}}
+        for ip in ips:
+            request = httpx.Request("GET", address.copy_with(host=ip), headers=headers, extensions=extensions)
+            try:
+                return await self._transport.handle_async_request(request)
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                if ip == ips[-1]:
+                    raise
+        raise FetchError("the name has no address")
+
+
+async def _read(response: httpx.Response, limit: int, cut: bool) -> bytes:
+    is_packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+    unpacker, body = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray()
+    async for chunk in response.aiter_raw():
+        body += unpacker.decompress(chunk, limit + 1 - len(body)) if is_packed else chunk
+        if len(body) > limit and not cut:
+            raise FetchError(f"the answer is over the limit of {limit:,} bytes")
+        if len(body) > limit or unpacker.eof:
+            break
+    return bytes(body)
+
+
+def _answer(address: httpx.URL, response: httpx.Response, body: bytes) -> Response:
+    if response.status_code != 304 and not response.is_success:
+        raise FetchError(f"HTTP {response.status_code}", response.status_code)
+    names = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
+    validators = {
+        ask: value for ask, name in names.items() if (value := response.headers.get(name, "")).isascii() and value
+    }
+    return Response(body if response.is_success else None, str(address), response.charset_encoding, validators)
+
+
+def _origin(address: httpx.URL) -> str:
+    return f"{address.scheme}://{address.netloc.decode()}"

@@ -1,0 +1,1 @@
+"""What editors meet: alerts, the desk and its pages."""

@@ -1,0 +1,1 @@
+"""The desk's pages and routes, and who may use them."""

@@ -1,0 +1,53 @@
+"""Find or build the reader's ONNX model, and run it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from export.build import Target, cached_export
+from export.checkpoint import ADAPTER_CONFIG, Checkpoint, ExportError
+from export.deberta import relative_buckets
+from export.manifest import MANIFEST, Precision, ReaderManifest
+from monitor.errors import ModelError
+from monitor.infra.onnx_sessions import Floats, device_of, open_session, uses_cuda
+
+
+class OnnxReader:
+    def __init__(self, folder: Path, device: str = "auto", threads: int = 0) -> None:
+        self._manifest = ReaderManifest.read(folder)
+        self.name, self.tokenizer = self._manifest.name, Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
+        self._types = np.load(folder / "token_types.npy")
+        self._session = open_session(folder / "reader.onnx", device, threads)
+        self.device = device_of(self._session)
+
+    def run(self, ids: Sequence[int], types: Sequence[int]) -> tuple[Floats, Floats]:
+        """The logits of the three labels, and of each token."""
+        buckets = relative_buckets(len(ids), self._manifest.positions)
+        inputs = {
+            "hidden": self._embeddings[list(ids)].astype(np.float32),
+            "types": self._types[list(types)],
+            "positions": np.arange(buckets.min(), buckets.max() + 1),
+            "buckets": np.tile(buckets - buckets.min(), (self._manifest.heads, 1, 1)),
+        }
+        labels, tokens = self._session.run(None, inputs)
+        return labels[0], tokens[:, 0]
+
+
+def load_onnx_reader(folder: Path, cache: Path, device: str, threads: int, precision: Precision | None) -> OnnxReader:
+    """`folder` is an export, or an adapter to export into the cache."""
+    if not any((folder / name).exists() for name in (MANIFEST, ADAPTER_CONFIG)):
+        raise ModelError(f"{folder} is not a reader; give a folder that `export` or `train reader` wrote")
+    try:
+        if not (folder / MANIFEST).exists():
+            target = Target(precision or ("float16" if uses_cuda(device) else "int8"))
+            folder = cached_export(Checkpoint.at(str(folder)), cache / "models", target)
+        return OnnxReader(folder, device, threads)
+    except ExportError as error:
+        raise ModelError(str(error)) from error

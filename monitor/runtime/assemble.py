@@ -1,0 +1,122 @@
+"""Build the two halves of the core from the settings. Imports are late, so that a detector never loads BART."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import replace
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from monitor.errors import ModelError, SettingsError
+from monitor.infra import metrics
+from monitor.infra.logs import log
+from monitor.infra.paths import MODELS
+from monitor.settings import Settings
+
+if TYPE_CHECKING:
+    from export.manifest import Precision
+    from monitor.detector.decide import Detector
+    from monitor.generator.base import Generator
+    from monitor.generator.propose import Proposer
+    from monitor.reader.verdict import Reader
+
+SHIPPED_READER = MODELS / "reader-adapter"
+SHIPPED_RANKING = SHIPPED_READER.with_name("ranking.json")
+
+_LOADING = threading.Lock()
+_BEAMS = 8
+_GPU_WAIT_MS = 20
+
+
+def build_detector(settings: Settings) -> Detector:
+    from monitor.detector.assess import Assessor
+    from monitor.detector.calibration import Calibration
+    from monitor.detector.classifier import GATE, Classifier
+    from monitor.detector.decide import Detector
+    from monitor.detector.titles import TitleJudge
+
+    classifier = Classifier.load(settings.classifier or GATE)
+    if classifier.features.name == "gate":
+        reader = load_reader(settings)
+    elif settings.detector == "reader" or settings.reader:
+        raise SettingsError(f"{settings.classifier} is no gate for the reader; give a file that `train gate` wrote")
+    else:
+        reader = None
+    calibration = Calibration.load(settings.reader or SHIPPED_READER) if reader else None
+    assessor, strict = Assessor(classifier, reader, calibration), None
+    if calibration and settings.check_new_headlines:
+        strict = calibration.strict_threshold if settings.strict_threshold is None else settings.strict_threshold
+    threshold = assessor.thresholds[settings.sensitivity] if settings.threshold is None else settings.threshold
+    metrics.DETECTOR.labels(reader.model.name if reader else "words", reader.model.device if reader else "cpu").set(1)
+    return Detector(TitleJudge(assessor, threshold, strict), timedelta(days=settings.expire_days))
+
+
+def load_reader(settings: Settings) -> Reader | None:
+    """None in the word-level mode. A process has one reader, whichever of its roles ask for it."""
+    if settings.detector == "words":
+        return None
+    folder, may_do_without = settings.reader or SHIPPED_READER, settings.detector == "auto" and not settings.reader
+    with _LOADING:
+        return _reader(
+            folder, settings.cache_dir, settings.device, settings.threads, settings.precision, may_do_without
+        )
+
+
+@cache
+def _reader(
+    folder: Path, cache_dir: Path, device: str, threads: int, precision: Precision | None, may_do_without: bool
+) -> Reader | None:
+    from monitor.reader.engine import load_onnx_reader
+    from monitor.reader.verdict import Reader
+
+    try:
+        return Reader(load_onnx_reader(folder, cache_dir, device, threads, precision))
+    except ModelError as error:
+        if not may_do_without or device == "cuda":
+            raise
+        log.warning(
+            "no reader, so headlines are judged by their words alone and more alerts are needless", cause=str(error)
+        )
+        return None
+
+
+def build_proposer(settings: Settings) -> Proposer:
+    from monitor.generator.baselines import rules
+    from monitor.generator.propose import Proposer
+    from monitor.generator.rank import Ranking
+
+    generators: list[Generator] = []
+    name, model_name, device, ranking = settings.generator, None, None, None
+    if name in ("auto", "bart"):
+        from monitor.generator.bart.generator import BartGenerator, load_bart
+
+        model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads, settings.precision)
+        beams = settings.beams or model.manifest.beams or _BEAMS
+        generators.append(BartGenerator(model, beams))
+        ranking = Ranking.load(settings.ranking or SHIPPED_RANKING)
+        model_name, device = model.manifest.name, model.device
+        metrics.MODEL.labels(model_name, model.device).set(1)
+    if name in ("auto", "hmm"):
+        from monitor.generator.baselines.hmm.model import Hmm
+
+        generators.append(replace(Hmm.load(settings.hmm), only_untitled=name == "auto"))
+    if name == "pointer":
+        from monitor.generator.baselines.pointer import Pointer
+
+        generators.append(Pointer(settings.model, settings.beams or _BEAMS))
+    for rule in (rules.substitution, rules.lead, rules.copy):
+        if name == rule.__name__ or (name == "auto" and rule is rules.substitution):
+            generators.append(rules.Rule(rule))
+    wait_ms = _GPU_WAIT_MS * (device == "cuda") if settings.batch_wait_ms is None else settings.batch_wait_ms
+    return Proposer(
+        generators,
+        model_name,
+        settings.batch_size,
+        settings.max_headline_length,
+        device,
+        wait_ms / 1000,
+        load_reader(settings),
+        ranking,
+    )

@@ -1,0 +1,45 @@
+"""Decide on one story, or one pair of its revisions, and keep nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from monitor.detector.decide import Detector
+from monitor.detector.state import ArticleState
+from monitor.errors import InputError
+from monitor.generator.propose import Proposer
+from monitor.intake.validate import field_name, parse_revision
+from monitor.messages import Arrival, Decision, Revision
+
+
+def check_pair(old: object, new: object, detector: Detector, proposer: Proposer) -> Decision:
+    """A CMS asks before it publishes, and only the caller sees the answer, so a draft is judged like any other."""
+    if old is None or (isinstance(old, Mapping) and not _named(old).keys() & {"body", "status"}):
+        story = _named(old or {}) | _named(new) if isinstance(new, Mapping) else new
+        revisions, detector = [_revision("new", story, "check")], detector.for_audit()
+    else:
+        before = _revision("old", old, "check")
+        revisions = [before, _revision("new", new, before.article_id)]
+    now, state = datetime.now(UTC), ArticleState()
+    for revision in revisions:
+        status = "withdrawn" if revision.status == "withdrawn" else "published"
+        revision = revision.model_copy(update={"status": status, "embargoed_until": None})
+        step = detector.step(state, Arrival(revision=revision), now)
+        state = step.state
+    assert step.decision is not None
+    return step.decision.model_copy(update={"proposal": proposer.propose([step.job])[0]}) if step.job else step.decision
+
+
+def _named(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {field_name(key) or key: value for key, value in fields.items() if value is not None}
+
+
+def _revision(name: str, fields: object, article_id: str) -> Revision:
+    if not isinstance(fields, Mapping):
+        raise InputError(f"{name} must be an object with a body and, usually, a headline")
+    try:
+        return parse_revision(fields if "article_id" in _named(fields) else {**fields, "article_id": article_id})
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None

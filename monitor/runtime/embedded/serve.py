@@ -1,0 +1,53 @@
+"""Assemble the embedded service."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+
+from monitor.generator.propose import Proposer
+from monitor.infra import metrics
+from monitor.infra.database import Database
+from monitor.infra.service import Service
+from monitor.runtime import newsroom
+from monitor.runtime.assemble import build_detector, build_proposer
+from monitor.runtime.embedded.pipeline import Pipeline
+from monitor.runtime.http.components import Components
+from monitor.runtime.http.server import address_of, listen, serve_http
+from monitor.settings import Settings
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """The assembled service, before it runs."""
+
+    service: Service
+    pipeline: Pipeline
+    address: str
+
+
+def build_service(
+    settings: Settings, database: Database, proposer: Proposer | None = None, *, or_any_port: bool = False
+) -> Embedded:
+    """Revisions are taken at once; without a `proposer`, their jobs wait while the model loads."""
+    socket, service, detector = listen(settings, settings.port, or_any=or_any_port), Service(), build_detector(settings)
+    desk = newsroom.add_desk(service, database, settings, {})
+    pipeline = Pipeline(database, detector, desk)
+    desk.on_verdict = pipeline.judge
+    notifier = newsroom.add_notifier(service, database, settings, settings.desk_url or address_of(socket))
+    pipeline.listeners.append(notifier.record)
+    if settings.feeds:
+        newsroom.add_poller(service, database, settings, pipeline)
+    components = Components(inbox=pipeline, desk=desk, detector=detector, proposer=proposer)
+
+    async def generate() -> None:
+        components.proposer = components.proposer or await asyncio.to_thread(build_proposer, settings)
+        await pipeline.generate(components.proposer)
+
+    service.add(generate)
+    service.add(pipeline.keep_time)
+    service.add(newsroom.hourly(pipeline.prune))
+    service.readiness.append(lambda: None if components.proposer else "the model is loading")
+    metrics.CONSUMER_LAG.labels("jobs").set_function(pipeline.waiting_jobs)
+    serve_http(service, settings, components, socket)
+    return Embedded(service, pipeline, address_of(socket))

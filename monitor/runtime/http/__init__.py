@@ -1,0 +1,1 @@
+"""The HTTP server of a process: the routes that take articles, metrics and health."""

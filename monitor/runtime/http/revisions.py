@@ -1,0 +1,134 @@
+"""The routes that take articles: /v1/revisions and /v1/check."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import math
+import time
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from monitor.errors import InputError
+from monitor.infra import limits, signatures
+from monitor.intake.documents import ReadOptions
+from monitor.intake.inbox import Inbox
+from monitor.intake.read import read_bytes
+from monitor.messages import Decision, Revision
+from monitor.newsroom.web.access import Access
+from monitor.runtime.check import check_pair
+from monitor.runtime.http.components import Components
+from monitor.settings import Settings
+from monitor.text.encoding import decode
+
+_READ_SECONDS = 60
+_REQUESTS_AT_ONCE = 8
+
+
+class Rejection(BaseModel):
+    """A record of the request that was not taken."""
+
+    position: str
+    cause: str
+    article_id: str | None
+
+
+class Receipt(BaseModel):
+    """The answer to a request with revisions."""
+
+    accepted: int
+    rejected: list[Rejection]
+
+
+class _RateLimiter:
+    """A token bucket that holds the largest request, and may be overdrawn by one."""
+
+    def __init__(self, per_second: float) -> None:
+        self._rate, self._full = per_second, 50 * per_second
+        self._left, self._at = self._full, time.monotonic()
+
+    def check(self) -> None:
+        now = time.monotonic()
+        self._left, self._at = min(self._full, self._left + (now - self._at) * self._rate), now
+        if self._left <= 0:
+            wait = {"Retry-After": str(math.ceil((1 - self._left) / self._rate))}
+            raise HTTPException(429, f"over the limit of {self._rate:g} revisions a second; send again later", wait)
+
+    def spend(self, count: int) -> None:
+        self._left -= count
+
+
+def revision_routes(settings: Settings, access: Access, components: Components, inbox: Inbox) -> APIRouter:
+    router, limiter = APIRouter(prefix="/v1"), _RateLimiter(settings.max_revisions_per_second)
+    secret = settings.signing_secret.get_secret_value() if settings.signing_secret else None
+    reading, one = asyncio.Semaphore(_REQUESTS_AT_ONCE), Revision.model_json_schema()
+
+    @router.post(
+        "/revisions",
+        status_code=202,
+        response_model=Receipt,
+        responses={422: {"model": Receipt, "description": "Every record was rejected."}},
+        openapi_extra=_takes({"oneOf": [one, {"type": "array", "items": one}]}),
+    )
+    async def submit_revisions(
+        request: Request, format: Annotated[str | None, Query(description="Where it should not be detected.")] = None
+    ) -> JSONResponse:
+        """Takes one record or many, in any supported format. Answers once they are durable, before the model runs."""
+        if not secret:
+            access.require(request)
+        body = await _body(request)
+        if secret and not access.has_token(request) and not signatures.is_signed(secret, body, request.headers):
+            raise HTTPException(401, "the signature is missing, wrong or over five minutes old")
+        options = replace(ReadOptions.of(settings), format=format or settings.format)
+        async with reading:
+            limiter.check()
+            records = await asyncio.to_thread(read_bytes, body, "the request", options)
+            limiter.spend(len(records))
+            letters = await inbox.submit(records)
+        rejected = [Rejection(**letter.model_dump()) for letter in letters]
+        receipt = Receipt(accepted=len(records) - len(letters), rejected=rejected)
+        return JSONResponse(receipt.model_dump(), 202 if receipt.accepted else 422)
+
+    @router.post(
+        "/check",
+        dependencies=[Depends(access.require)],
+        openapi_extra=_takes({"type": "object", "required": ["new"], "properties": {"old": one, "new": one}}),
+    )
+    async def check(request: Request) -> Decision:
+        """Decides on `new` as the version after `old`, or alone, and keeps nothing. `article_id` may be left out."""
+        try:
+            pair = json.loads(decode(await _body(request)))
+        except (ValueError, RecursionError):
+            raise InputError("the request is not JSON") from None
+        if not isinstance(pair, dict):
+            raise InputError("send an object with the revision `new` and, if there is one, `old`")
+        async with reading:
+            limiter.check()
+            limiter.spend(2)
+            if not (proposer := await asyncio.to_thread(components.loaded_proposer)):
+                raise HTTPException(503, "the model is loading", {"Retry-After": "5"})
+            detector = await asyncio.to_thread(components.loaded_detector)
+            return await asyncio.to_thread(check_pair, pair.get("old"), pair.get("new"), detector, proposer)
+
+    return router
+
+
+def _takes(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_READ_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limits.DOCUMENT_BYTES:
+                    raise HTTPException(413, f"the request is over the limit of {limits.DOCUMENT_BYTES:,} bytes")
+    except TimeoutError:
+        raise HTTPException(408, f"the request did not arrive in {_READ_SECONDS} s") from None
+    return bytes(body)

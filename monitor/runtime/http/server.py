@@ -1,0 +1,132 @@
+"""Build the HTTP application from a process's parts, and serve it."""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from monitor.errors import InputError, MonitorError, SettingsError
+from monitor.infra.logs import log
+from monitor.infra.service import Check, Service
+from monitor.newsroom.web.access import Access, is_loopback
+from monitor.newsroom.web.desk import STATIC, desk_routes, page_routes
+from monitor.runtime.http.components import Components
+from monitor.runtime.http.revisions import revision_routes
+from monitor.settings import Settings
+
+_SMALL_REQUEST = 100_000
+
+
+def listen(settings: Settings, port: int, *, or_any: bool = False) -> socket.socket:
+    if not is_loopback(settings.host) and not settings.token:
+        raise SettingsError(f"--host {settings.host} is open to other machines; set HEADLINE_MONITOR_TOKEN first")
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, port), family=family)
+    except OSError as error:
+        if or_any:
+            return listen(settings, 0)
+        raise SettingsError(
+            f"cannot listen on {settings.host}:{port} ({error.strerror}); choose another --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return f"http://{host}:{port}"
+
+
+def build_app(service: Service, settings: Settings, components: Components) -> FastAPI:
+    # FastAPI's own docs pages load their scripts from another site.
+    app = FastAPI(title="Headline Monitor", version=version("headline-monitor"), docs_url=None, redoc_url=None)
+    access, bearer = Access(settings), [Depends(HTTPBearer(auto_error=False))]
+    app.middleware("http")(_limit_size)
+    app.middleware("http")(access.guard)
+    app.add_exception_handler(MonitorError, _explain)
+    app.add_exception_handler(RequestValidationError, _explain)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    if components.inbox:
+        app.include_router(revision_routes(settings, access, components, components.inbox), dependencies=bearer)
+    if components.desk:
+        app.include_router(desk_routes(access, components.desk), dependencies=bearer)
+        app.include_router(page_routes(access))
+
+    @app.get("/docs", include_in_schema=False)
+    def docs() -> FileResponse:
+        return FileResponse(STATIC / "api.html")
+
+    @app.get("/metrics", response_class=Response)
+    def metrics() -> Response:
+        """Prometheus metrics."""
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/healthz")
+    async def health() -> JSONResponse:
+        """503 when the process cannot make progress."""
+        return _report(service.health)
+
+    @app.get("/readyz")
+    async def readiness() -> JSONResponse:
+        """503 also while the model loads or the worker joins its group."""
+        return _report(service.health + service.readiness)
+
+    return app
+
+
+def serve_http(service: Service, settings: Settings, components: Components, listener: socket.socket) -> None:
+    app, closed = build_app(service, settings, components), asyncio.Event()
+    config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=10)
+    server = _Server(config)
+
+    async def run() -> None:
+        log.info("listening", address=address_of(listener))
+        await server.serve([listener])
+        closed.set()
+
+    async def stop() -> None:
+        server.should_exit = True
+        await closed.wait()
+
+    service.add(run, stop)
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The service handles them."""
+        yield
+
+
+async def _limit_size(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+    """The routes that take articles count as they read; FastAPI would read the others' bodies whole."""
+    if request.method == "POST" and request.url.path not in ("/v1/revisions", "/v1/check"):
+        length = request.headers.get("content-length", "")
+        if not length.isdecimal() or int(length) > _SMALL_REQUEST:
+            return JSONResponse({"detail": f"send a Content-Length of at most {_SMALL_REQUEST:,}"}, 413)
+    return await answer(request)
+
+
+def _explain(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
+        return JSONResponse({"detail": "; ".join(problems)}, 422)
+    return JSONResponse({"detail": str(error)}, 422 if isinstance(error, InputError) else 503)
+
+
+def _report(checks: list[Check]) -> JSONResponse:
+    problems = [problem for check in checks if (problem := check())]
+    return JSONResponse({"status": "failing" if problems else "ok", "problems": problems}, 503 if problems else 200)

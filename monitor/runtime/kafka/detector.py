@@ -1,0 +1,135 @@
+"""The detector on Kafka: events in; decisions, jobs and article state out."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from monitor.detector.decide import Detector
+from monitor.detector.state import ArticleState
+from monitor.infra.logs import log
+from monitor.messages import SCHEMA_VERSION, DeadLetter, Tick
+from monitor.runtime.kafka.connection import Outgoing, Publisher
+from monitor.runtime.kafka.envelopes import Entry, Envelope, LogPosition, outputs_of
+from monitor.runtime.kafka.partition import FLOOR, Write
+from monitor.runtime.kafka.stage import Delivery, batch_of
+from monitor.runtime.kafka.table import StateTable
+from monitor.runtime.kafka.topics import Topics
+from monitor.runtime.kafka.workarounds import App
+from monitor.runtime.step import apply_event, rejection
+
+_BATCH_SECONDS = 1
+_TICKS_AT_ONCE = 500
+_TICK_AGAIN_SECONDS = 30
+
+
+@dataclass
+class _Batch:
+    """What a batch will publish and write. Nothing in it counts until the broker has confirmed it."""
+
+    table: StateTable
+    outputs: list[Outgoing] = field(default_factory=list)
+    writes: defaultdict[int, list[Write]] = field(default_factory=lambda: defaultdict(list))
+    _entries: dict[tuple[int, str], Entry | None] = field(default_factory=dict)
+
+    def get(self, partition: int, article_id: str) -> Entry | None:
+        if (partition, article_id) not in self._entries:
+            self._entries[partition, article_id] = self.table.partitions[partition].get(article_id)
+        return self._entries[partition, article_id]
+
+    def put(self, partition: int, write: Write) -> None:
+        self._entries[partition, write.article_id] = write.entry
+        self.writes[partition].append(write)
+
+
+class KafkaDetector:
+    def __init__(self, detector: Detector, table: StateTable, topics: Topics, publisher: Publisher) -> None:
+        self._detector, self._table, self._topics, self._publisher = detector, table, topics, publisher
+        self._writing = asyncio.Lock()
+
+    async def handle(self, waiting: Sequence[Delivery]) -> int:
+        batch = _Batch(self._table)
+        async with self._writing:
+            count = await asyncio.to_thread(self._apply_some, batch_of(waiting), batch)
+            await self._publisher.publish(batch.outputs)
+            await self._table.write(batch.writes, self._publisher)
+        return count
+
+    def _apply_some(self, deliveries: Sequence[Delivery], batch: _Batch) -> int:
+        """In order, and off the event loop. The reader is slow, and alerts and rebalances wait for the batch."""
+        deadline = time.monotonic() + _BATCH_SECONDS
+        for count, delivery in enumerate(deliveries, start=1):
+            self._apply(delivery, batch)
+            if time.monotonic() > deadline:
+                return count
+        return len(deliveries)
+
+    def _apply(self, delivery: Delivery, batch: _Batch) -> None:
+        envelope = _parse_envelope(delivery)
+        if isinstance(envelope, DeadLetter):
+            batch.outputs += outputs_of(rejection(envelope, datetime.now(UTC)), delivery.position, self._topics)
+            return
+        number, article_id, origin = delivery.tp.partition, envelope.event.article_id, envelope.origin
+        offset = LogPosition(delivery.offset, 0, delivery.timestamp)
+        entry, floor = batch.get(number, article_id), batch.get(number, FLOOR)
+        origins = dict(entry.origins) if entry else {}
+        if any(known.applied.covers(offset) for known in (entry, floor) if known and (known is entry or not entry)):
+            return  # the event came again
+        if origin:
+            seen = origins.get(origin.partition)
+            if seen and seen.covers(origin.mark):
+                return  # the intake read its revision again
+            origins[origin.partition] = origin.mark.following(seen)
+
+        stored, lowest = entry.state if entry else None, floor.state.sequence if floor else 0
+        position = origin.position if origin else delivery.position
+        effects = apply_event(self._detector, stored, lowest, envelope.event, envelope.received_at, position)
+        batch.outputs += outputs_of(effects, position, self._topics)
+        offset = offset.following(entry.applied if entry else None)
+        if effects.state and (origin or effects.state is not stored):
+            batch.put(number, Write(article_id, Entry(state=effects.state, applied=offset, origins=origins), offset))
+        elif stored and not effects.state:
+            raised = offset.following(floor.applied if floor else None)
+            batch.put(number, Write(FLOOR, Entry(state=ArticleState(sequence=effects.floor), applied=raised), raised))
+            batch.put(number, Write(article_id, None, offset))
+
+    async def keep_time(self, app: App) -> None:
+        """Send a tick for each embargo that has ended and each article that has gone quiet, and write repairs."""
+        ticked: dict[str, float] = {}
+        while True:
+            await asyncio.sleep(0.5)
+            async with self._writing:
+                if app.rebalancing or app.should_stop:
+                    continue
+                now, partitions = datetime.now(UTC), self._table.partitions
+                ticked = {key: at for key, at in ticked.items() if time.monotonic() - at < _TICK_AGAIN_SECONDS}
+                ticks = [
+                    Envelope(event=Tick(article_id=key), received_at=now).to(self._topics)._replace(partition=number)
+                    for number, partition in partitions.items()
+                    for key in partition.due(now, self._detector.quiet, _TICKS_AT_ONCE)
+                    if key not in ticked
+                ]
+                ticked |= {str(tick.key): time.monotonic() for tick in ticks}
+                repairs = {number: partition.repairs(_TICKS_AT_ONCE) for number, partition in partitions.items()}
+                if count := sum(map(len, repairs.values())):
+                    log.warning("repairing state that a worker wrote after losing its partition", articles=count)
+                await self._publisher.publish(ticks)
+                await self._table.write(repairs, self._publisher)
+
+
+def _parse_envelope(delivery: Delivery) -> Envelope | DeadLetter:
+    try:
+        envelope = Envelope.model_validate_json(delivery.value or b"")
+    except ValidationError:
+        return DeadLetter(cause="not an event; send revisions to the revisions topic", position=delivery.position)
+    if envelope.schema_version > SCHEMA_VERSION:
+        return DeadLetter(
+            cause="the event is from a newer release; upgrade detectors first", position=delivery.position
+        )
+    return envelope

@@ -1,0 +1,97 @@
+"""What the Kafka runtime wraps around events and article state, so that a redelivery changes nothing."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import Field
+
+from monitor.detector.state import STATE_FORMAT, ArticleState
+from monitor.errors import StorageError
+from monitor.infra.logs import log_decision
+from monitor.messages import SCHEMA_VERSION, Event, Message
+from monitor.runtime.kafka.connection import Outgoing
+from monitor.runtime.kafka.topics import Topics
+from monitor.runtime.step import Effects
+
+POSITION = "position"
+"""A header on each decision and dead letter: where its record stood. A redelivery repeats it."""
+SEQUENCE = "sequence"
+"""A header on each job, so that the generator can look ahead without parsing."""
+FORMAT = "format"
+"""A header that names an input record's format. `revision` is our own fields, with no mapping."""
+
+
+class LogPosition(NamedTuple):
+    """How far a partition has been read. Its time tells a redelivery from a topic that was created anew."""
+
+    offset: int
+    item: int
+    timestamp: float
+
+    def covers(self, other: LogPosition) -> bool:
+        return other[:2] <= self[:2] and other.timestamp <= self.timestamp
+
+    def following(self, earlier: LogPosition | None) -> LogPosition:
+        return self._replace(timestamp=max(self.timestamp, earlier.timestamp)) if earlier else self
+
+
+class Origin(Message):
+    """Where a revision stood in the input topic."""
+
+    partition: str
+    mark: LogPosition
+    position: str
+
+
+class Envelope(Message):
+    """A record of the events topic."""
+
+    schema_version: int = SCHEMA_VERSION
+    event: Event
+    received_at: datetime
+    """The detector's `now`, so that a redelivered event is decided as it was the first time."""
+    origin: Origin | None = None
+
+    def to(self, topics: Topics) -> Outgoing:
+        return Outgoing(topics.events, self.event.article_id, self.encode())
+
+
+class Entry(Message):
+    """A record of the state topic."""
+
+    format: int = STATE_FORMAT
+    state: ArticleState
+    applied: LogPosition
+    """The last event that this state includes."""
+    origins: dict[str, LogPosition] = Field(default_factory=dict)
+    """The last revision that it includes from each partition of the input."""
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(exclude_none=True).encode()
+
+    @classmethod
+    def decode(cls, stored: bytes) -> Entry:
+        try:
+            fields = json.loads(stored)
+            if fields["format"] > STATE_FORMAT:
+                raise StorageError(f"article state has format {fields['format']}, from a newer release; upgrade")
+            return cls.model_validate(fields)
+        except (ValueError, KeyError, TypeError):
+            raise StorageError("the state topic has a record that the monitor did not write") from None
+
+
+def outputs_of(effects: Effects, position: str, topics: Topics) -> list[Outgoing]:
+    """The records that an event's effects become, but for its state. The decision is logged on the way."""
+    outputs, headers = [], {POSITION: position}
+    if letter := effects.dead_letter:
+        outputs.append(Outgoing(topics.dead_letters, letter.article_id, letter.encode(), headers))
+    if decision := effects.decision:
+        log_decision(decision)
+        outputs.append(Outgoing(topics.decisions, decision.article_id, decision.encode(), headers))
+    if job := effects.job:
+        sequence = {SEQUENCE: str(job.proposal.sequence)}
+        outputs.append(Outgoing(topics.jobs, job.proposal.article_id, job.encode(), sequence))
+    return outputs

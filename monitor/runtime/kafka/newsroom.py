@@ -1,0 +1,127 @@
+"""Join the newsroom's parts (ingest, notifier and desk) to Kafka."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from queue import Queue
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from monitor.errors import BrokerError
+from monitor.infra.database import Database
+from monitor.infra.logs import log, where
+from monitor.intake.validate import Record, field_name, validate
+from monitor.messages import DeadLetter, Feedback, Message, Revision
+from monitor.runtime.kafka.connection import MESSAGE_BYTES, Outgoing, Publisher, open_publisher
+from monitor.runtime.kafka.envelopes import FORMAT, Envelope, outputs_of
+from monitor.runtime.kafka.stage import Delivery, Handler, batch_of
+from monitor.runtime.kafka.topics import Topics, ensure_topics
+from monitor.runtime.step import rejection
+from monitor.settings import Settings
+from monitor.text.normalise import as_html
+
+M = TypeVar("M", bound=Message)
+
+_CONFIRM_SECONDS = 60
+_SEND_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class KafkaInbox:
+    """Takes records for the revisions topic. One that is invalid goes straight to the dead letters."""
+
+    topics: Topics
+    publisher: Publisher
+
+    async def submit(self, records: Sequence[Record]) -> list[DeadLetter]:
+        outputs, letters = await asyncio.to_thread(self._prepare, records)
+        try:
+            await asyncio.wait_for(self.publisher.publish(outputs), _CONFIRM_SECONDS)
+        except Exception as error:
+            raise BrokerError(f"Kafka has not confirmed the records ({type(error).__name__}); send again") from error
+        return letters
+
+    def _prepare(self, records: Sequence[Record]) -> tuple[list[Outgoing], list[DeadLetter]]:
+        outputs, letters, now = [], [], datetime.now(UTC)
+        for record in records:
+            revision = validate(record)
+            if isinstance(revision, DeadLetter):
+                letters.append(revision)
+                outputs += outputs_of(rejection(revision, now), revision.position, self.topics)
+            else:
+                value = _as_sent(record, revision)
+                outputs.append(Outgoing(self.topics.revisions, revision.article_id, value, {FORMAT: "revision"}))
+        return outputs, letters
+
+    async def send_feedback(self, payload: bytes) -> None:
+        feedback = Feedback.model_validate_json(payload)
+        event = Envelope(event=feedback.verdict(), received_at=datetime.now(UTC)).to(self.topics)
+        await self.publisher.publish([event, Outgoing(self.topics.feedback, feedback.article_id, payload)])
+
+
+async def send_records(
+    records: Iterable[Record], settings: Settings, report: Callable[[DeadLetter], None]
+) -> tuple[int, int]:
+    """Returns how many were sent and how many rejected. A pipe's records go as they come."""
+    await ensure_topics(settings)
+    queue: Queue[Record | None] = Queue(_SEND_AT_ONCE)
+
+    def read() -> None:
+        try:
+            for record in records:
+                queue.put(record)
+        except Exception as error:
+            queue.put(Record("the input", error=f"the reader failed: {where(error)}"))
+        queue.put(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    total = rejected = 0
+    async with open_publisher(settings) as publisher:
+        inbox, is_open = KafkaInbox(Topics.of(settings), publisher), True
+        while is_open:
+            taken = [queue.get() for _ in range(queue.qsize())]
+            batch, is_open = list(filter(None, taken)), None not in taken
+            for letter in await inbox.submit(batch) if batch else await asyncio.sleep(0.01, []):
+                report(letter)
+                rejected += 1
+            total += len(batch)
+    return total - rejected, rejected
+
+
+def _as_sent(record: Record, revision: Revision) -> bytes:
+    """The intake normalises the text, so it goes as it came, unless its markup is too large for a message."""
+    text = {field_name(name): value for name, value in (record.fields or {}).items() if value is not None}
+    fields = revision.model_dump(mode="json", exclude_none=True)
+    if revision.titles:
+        fields["titles"] = {name: as_html(title) for name, title in revision.titles.items()}
+    value = json.dumps(fields | {name: text[name] for name in ("headline", "body") if fields.get(name)}).encode()
+    if len(value) > MESSAGE_BYTES // 4:
+        fields |= {name: as_html(fields[name]) for name in ("headline", "body") if name in fields}
+        value = json.dumps(fields, ensure_ascii=False).encode()
+    return value
+
+
+def stored(database: Database, kind: type[M], keep: Callable[[M, Delivery], object]) -> Handler:
+    """A handler that commits each batch to SQLite before its offsets may be committed."""
+
+    def store(batch: Sequence[Delivery]) -> None:
+        with database.transaction():
+            for delivery in batch:
+                try:
+                    message = kind.model_validate_json(delivery.value or b"")
+                except ValidationError:
+                    log.warning(f"skipping a record that is not a {kind.__name__}", position=delivery.position)
+                else:
+                    keep(message, delivery)
+
+    async def handle(waiting: Sequence[Delivery]) -> int:
+        await asyncio.to_thread(store, batch := batch_of(waiting))
+        return len(batch)
+
+    return handle

@@ -1,0 +1,157 @@
+"""The topics: their names, the settings that they need, and how to create and verify them."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass, fields
+from typing import Any, NamedTuple
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+
+from monitor.errors import BrokerError, SettingsError
+from monitor.runtime.kafka.connection import MESSAGE_BYTES, client_options, connected
+from monitor.settings import Settings
+
+_DAY = 86_400_000
+_CONFIG: dict[str, dict[str, Any]] = {
+    # The lag leaves time to see and repair a write from a worker that had lost its partition.
+    "state": {"cleanup.policy": "compact", "min.compaction.lag.ms": _DAY, "segment.bytes": 128 << 20},
+    "proposals": {"retention.ms": 30 * _DAY},
+    "dead_letters": {"retention.ms": 30 * _DAY},
+    "feedback": {"retention.ms": -1},
+}
+
+
+@dataclass(frozen=True)
+class Topics:
+    """The topics' names."""
+
+    revisions: str = "article-revisions"
+    events: str = "headline-events"
+    state: str = "headline-state"
+    decisions: str = "headline-decisions"
+    jobs: str = "headline-jobs"
+    proposals: str = "headline-proposals"
+    feedback: str = "headline-feedback"
+    dead_letters: str = "headline-dead-letters"
+
+    @classmethod
+    def of(cls, settings: Settings) -> Topics:
+        names = {field.name: f"{settings.topic_prefix}{field.default}" for field in fields(cls)}
+        if unknown := settings.topic_names.keys() - names.keys():
+            raise SettingsError(f"topic_names: {min(unknown)} is not one of {', '.join(names)}")
+        names |= settings.topic_names
+        if len(set(names.values())) < len(names):
+            raise SettingsError("topic_names: two topics have the same name")
+        return cls(**names)
+
+
+class Finding(NamedTuple):
+    """What a check of one topic found."""
+
+    topic: str
+    problem: str | None
+    """What is wrong and how to mend it."""
+    note: str = ""
+    loses_data: bool = False
+    """Workers refuse to start."""
+
+
+@asynccontextmanager
+async def open_admin(settings: Settings) -> AsyncIterator[Any]:
+    async with connected(AIOKafkaAdminClient(**client_options(settings)), settings) as admin:
+        try:
+            yield admin
+        except KafkaError as error:
+            raise BrokerError(f"Kafka at {settings.broker} refused a request about topics: {error}") from error
+
+
+async def ensure_topics(settings: Settings, *, create: bool = True) -> list[Finding]:
+    async with open_admin(settings) as admin:
+        created = await _create(admin, settings) if create else []
+        for _ in range(50):  # the brokers learn of a new topic a moment after the controller
+            if set(created) <= (await _described(admin)).keys():
+                break
+            await asyncio.sleep(0.2)
+        return await _verify(admin, settings)
+
+
+async def _create(admin: Any, settings: Settings) -> list[str]:
+    """Creates those that are missing, and returns their names."""
+    names, existing = Topics.of(settings), await _described(admin)
+    twin = next((existing[name] for name in (names.events, names.state) if name in existing), None)
+    wanted = [
+        NewTopic(
+            name,
+            len(twin) if twin and role in ("events", "state") else settings.partitions,
+            settings.replication,
+            topic_configs={key: str(value) for key, value in _config(role, settings).items()},
+        )
+        for role, name in asdict(names).items()
+        if name not in existing
+    ]
+    if wanted:
+        for name, code, *message in (await admin.create_topics(wanted)).topic_errors:
+            if code not in (0, TopicAlreadyExistsError.errno):
+                raise BrokerError(f"cannot create the topic {name}: {message[0] or for_code(code).__name__}")
+    return [topic.name for topic in wanted]
+
+
+async def _verify(admin: Any, settings: Settings) -> list[Finding]:
+    names, existing = Topics.of(settings), await _described(admin)
+    findings = []
+    for role, name in asdict(names).items():
+        if name not in existing:
+            findings.append(Finding(name, "it does not exist; run `headline-monitor topics`", loses_data=True))
+            continue
+        count, copies = len(existing[name]), min(len(partition["replicas"]) for partition in existing[name])
+        found = _wrong_settings(role, name, await _stored_config(admin, name), settings)
+        if role == "state" and names.events in existing and count != len(existing[names.events]):
+            problem = f"it has {count} partitions and {names.events} has {len(existing[names.events])}; "
+            mend = "an article's state lives in its events' partition, so create both anew under another topic_prefix"
+            found.append(Finding(name, problem + mend, loses_data=True))
+        if copies < settings.replication and role != "revisions":
+            problem = f"its replication is {copies}, not {settings.replication}; use kafka-reassign-partitions.sh"
+            found.append(Finding(name, problem))
+        findings += found or [Finding(name, None, f"{count} partitions, replication {copies}")]
+    return findings
+
+
+def _config(role: str, settings: Settings) -> dict[str, Any]:
+    shared = {"cleanup.policy": "delete", "max.message.bytes": MESSAGE_BYTES, "retention.ms": 7 * _DAY}
+    return shared | {"min.insync.replicas": 2 if settings.replication > 2 else 1} | _CONFIG.get(role, {})
+
+
+def _wrong_settings(role: str, name: str, stored: dict[str, str], settings: Settings) -> list[Finding]:
+    wanted, findings = _config(role, settings), []
+
+    def report(key: str, why: str, *, loses_data: bool) -> None:
+        command = f"kafka-configs.sh --bootstrap-server {settings.broker} --alter --topic {name}"
+        problem = f"{key} is {stored[key]}, {why}; run `{command} --add-config {key}={wanted[key]}`"
+        findings.append(Finding(name, problem, loses_data=loses_data))
+
+    if role == "revisions":
+        return []  # it may be the newsroom's own
+    if stored.get("cleanup.policy", wanted["cleanup.policy"]) != wanted["cleanup.policy"]:
+        why = "so Kafka would delete records that are still needed"
+        report("cleanup.policy", why, loses_data=role in ("state", "events", "jobs"))
+    if int(stored.get("max.message.bytes", MESSAGE_BYTES)) < MESSAGE_BYTES:
+        report("max.message.bytes", "so a long article would be refused", loses_data=role != "proposals")
+    if role == "state" and stored.get("min.compaction.lag.ms") == "0":
+        report("min.compaction.lag.ms", "so a frozen worker's late write could outlive a newer one", loses_data=False)
+    return findings
+
+
+async def _described(admin: Any) -> dict[str, list[dict[str, Any]]]:
+    # Asking for a topic by name would create it, with the wrong settings, on a broker that allows that.
+    return {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
+
+
+async def _stored_config(admin: Any, name: str) -> dict[str, str]:
+    """Empty where this client may not read it."""
+    (response,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name)])
+    return {entry[0]: entry[1] for entry in response.resources[0][4]}

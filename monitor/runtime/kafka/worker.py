@@ -1,0 +1,185 @@
+"""Assemble a worker from its roles. Each role that consumes is a Faust app with a consumer group of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from functools import partial
+from importlib.util import find_spec
+
+from monitor.errors import BrokerError, SettingsError
+from monitor.infra.database import Database, claim_folder
+from monitor.infra.logs import log
+from monitor.infra.service import Service
+from monitor.intake.documents import ReadOptions
+from monitor.messages import Decision, Job, Proposal
+from monitor.runtime import newsroom
+from monitor.runtime.assemble import build_detector, build_proposer
+from monitor.runtime.http.components import Components
+from monitor.runtime.http.server import listen, serve_http
+from monitor.runtime.kafka.connection import Publisher, open_publisher
+from monitor.runtime.kafka.detector import KafkaDetector
+from monitor.runtime.kafka.envelopes import POSITION
+from monitor.runtime.kafka.generator import KafkaGenerator
+from monitor.runtime.kafka.intake import Intake
+from monitor.runtime.kafka.newsroom import KafkaInbox, stored
+from monitor.runtime.kafka.stage import Delivery, Handler, Stage, build_app
+from monitor.runtime.kafka.stores import LocalStore, MemoryStore, RocksStore
+from monitor.runtime.kafka.table import StateTable
+from monitor.runtime.kafka.topics import Topics, ensure_topics, open_admin
+from monitor.runtime.kafka.workarounds import App
+from monitor.settings import Settings
+
+PORTS = {"desk": 8470, "detector": 8471, "generator": 8472, "notifier": 8473, "ingest": 8474}
+
+_FEEDBACK_CHANNEL = "kafka:feedback"
+_UNREACHABLE_SECONDS = 30
+_REBALANCE_SECONDS = 300
+
+
+async def run_worker(role: str, settings: Settings) -> None:
+    roles = set(PORTS) if role == "all" else {role}
+    is_chosen = "port" in settings.model_fields_set
+    port = settings.port if is_chosen or role == "all" else PORTS[role]
+    socket = listen(settings, port, or_any=not is_chosen and not roles & {"desk", "ingest"})
+    cluster = await _check_topics(settings)
+    async with AsyncExitStack() as stack:
+        worker = _Worker(settings, await stack.enter_async_context(open_publisher(settings)), stack, cluster)
+        if "detector" in roles:
+            worker.add_detector()
+        if "generator" in roles:
+            worker.add_generator()
+        if "notifier" in roles:
+            worker.add_notifier()
+        if "ingest" in roles:
+            worker.add_ingest()
+        if "desk" in roles:
+            worker.add_desk()
+        serve_http(worker.service, settings, worker.components, socket)
+        await worker.service.run()
+
+
+async def _check_topics(settings: Settings) -> str:
+    """Returns the cluster's id."""
+    for finding in await ensure_topics(settings):
+        if finding.loses_data:
+            raise BrokerError(f"the topic {finding.topic}: {finding.problem}")
+        if finding.problem:
+            log.warning(finding.problem, topic=finding.topic)
+    async with open_admin(settings) as admin:
+        return str((await admin.describe_cluster())["cluster_id"])
+
+
+class _Worker:
+    def __init__(self, settings: Settings, publisher: Publisher, stack: AsyncExitStack, cluster: str) -> None:
+        self.service, self.components = Service(), Components()
+        self._settings, self._publisher, self._stack, self._cluster = settings, publisher, stack, cluster
+        self._topics = Topics.of(settings)
+        self._inbox = KafkaInbox(self._topics, publisher)
+        self._reached_at = time.monotonic()
+        self.service.add(self._watch_broker)
+        self.service.health.append(self._broker_problem)
+
+    def add_detector(self) -> None:
+        app, topics = build_app(self._settings, "detector"), self._topics
+        table = StateTable(app, topics.state, self._stores())
+        detector = KafkaDetector(build_detector(self._settings), table, topics, self._publisher)
+        intake = Intake(topics, ReadOptions.of(self._settings), self._publisher)
+        self._consume(app, {topics.revisions: intake.handle, topics.events: detector.handle})
+        self.service.add(partial(detector.keep_time, app))
+
+    def add_generator(self) -> None:
+        """The model loads while the worker joins its group, and jobs wait for it."""
+        generator: KafkaGenerator | None = None
+
+        async def load() -> None:
+            nonlocal generator
+            self.components.proposer = await asyncio.to_thread(build_proposer, self._settings)
+            generator = KafkaGenerator(self.components.proposer, self._topics, self._publisher)
+
+        async def handle(waiting: Sequence[Delivery]) -> int:
+            return await (generator.handle(waiting) if generator else asyncio.sleep(0.05, 0))
+
+        self.service.add(load)
+        self.service.readiness.append(lambda: None if generator else "the model is loading")
+        self._consume(build_app(self._settings, "generator"), {self._topics.jobs: handle})
+
+    def add_notifier(self) -> None:
+        database = self._database("notifier")
+        notifier = newsroom.add_notifier(self.service, database, self._settings, self._settings.desk_url)
+        handler = stored(database, Proposal, lambda proposal, _: notifier.record(proposal))
+        self._consume(build_app(self._settings, "notifier"), {self._topics.proposals: handler})
+
+    def add_ingest(self) -> None:
+        self.components.inbox, self.components.load_detector = self._inbox, partial(build_detector, self._settings)
+        self.components.load_proposer = partial(build_proposer, self._settings)
+        if self._settings.feeds:
+            newsroom.add_poller(self.service, self._database("ingest"), self._settings, self._inbox)
+
+    def add_desk(self) -> None:
+        database, topics = self._database("desk"), self._topics
+        senders = {_FEEDBACK_CHANNEL: self._inbox.send_feedback}
+        desk = self.components.desk = newsroom.add_desk(self.service, database, self._settings, senders)
+        handlers = {
+            topics.proposals: stored(database, Proposal, lambda proposal, _: desk.record(proposal)),
+            topics.jobs: stored(database, Job, lambda job, _: desk.keep_bodies(job)),
+            topics.decisions: stored(
+                database, Decision, lambda decision, delivery: desk.note(decision, delivery.headers.get(POSITION))
+            ),
+        }
+        # The group is the database's own, so that a new database fills itself from the topics.
+        self._consume(build_app(self._settings, f"desk-{database.identity}"), handlers)
+
+    def _database(self, role: str) -> Database:
+        path = self._settings.data_dir / f"{self._settings.topic_prefix}{role}.sqlite3"
+        return self._stack.enter_context(Database(path))
+
+    def _stores(self) -> Callable[[int], LocalStore]:
+        if self._settings.state_store == "memory":
+            return lambda _: MemoryStore()
+        if not find_spec("rocksdict"):
+            raise SettingsError(
+                "state_store = rocksdb needs the rocksdb extra: pip install 'headline-monitor[rocksdb]'"
+            )
+        folder = self._settings.data_dir / "rocksdb" / self._cluster / self._topics.state
+        self._stack.enter_context(claim_folder(folder / "detector"))
+        return lambda number: RocksStore(folder / str(number))
+
+    def _consume(self, app: App, handlers: Mapping[str, Handler]) -> None:
+        for topic, handler in handlers.items():
+            stage = Stage(app, topic, handler)
+            self.service.add(stage.work)
+            self.service.add(stage.watch)
+            self.service.health.append(stage.problem)
+        self.service.add(partial(_supervise, app), stop=app.stop)
+        self.service.readiness.append(lambda: None if _is_consuming(app) else f"{app.conf.id} is joining its group")
+
+    async def _watch_broker(self) -> None:
+        while True:
+            if await self._publisher.can_reach_broker():
+                self._reached_at = time.monotonic()
+            await asyncio.sleep(5)
+
+    def _broker_problem(self) -> str | None:
+        silent = time.monotonic() - self._reached_at
+        return f"Kafka has not answered for {silent:.0f} s" if silent > _UNREACHABLE_SECONDS else None
+
+
+def _is_consuming(app: App) -> bool:
+    return app.rebalancing_count > 0 and not app.rebalancing
+
+
+async def _supervise(app: App) -> None:
+    """Faust survives its own crashes as an idle process; this turns them into an exit."""
+    await app.start()
+    moved_at, remaining = time.monotonic(), 0
+    while True:
+        await asyncio.sleep(0.5)
+        if error := app.crash_reason or app.group_error():
+            raise BrokerError(f"{app.conf.id} has stopped consuming: {error!r}")
+        if _is_consuming(app) or remaining != (remaining := app.tables.recovery.active_remaining_total()):  # type: ignore[attr-defined]
+            moved_at = time.monotonic()
+        elif time.monotonic() - moved_at > _REBALANCE_SECONDS:
+            raise BrokerError(f"{app.conf.id} has been rebalancing without progress for {_REBALANCE_SECONDS} s")

@@ -1,1 +1,0 @@
-"""The HTTP side: the API, the desk's page, metrics and health."""

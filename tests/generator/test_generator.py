@@ -1,0 +1,225 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from monitor.generator.bart.decoding import beam_search, greedy
+from monitor.generator.bart.generator import SHIPPED_ADAPTER, BartGenerator, load_bart
+from monitor.generator.bart.word_forms import mend_words
+from monitor.generator.base import StaleStory
+from monitor.generator.guard import Guard
+from monitor.generator.house_style import in_house_style
+from monitor.generator.propose import Proposer
+from monitor.messages import Job
+from monitor.settings import Settings
+from tests.support.processes import json_lines, parsed, run, succeed
+from tests.support.stories import HEADLINE, body, core, decide, mill, update
+
+VOTE = (
+    "Harbour board to vote on new ferry berth",
+    "The harbour board will vote on plans for a new ferry berth on Monday.",
+    "The harbour board has approved plans for a new ferry berth.",
+)
+BRIEFS = [StaleStory(*VOTE), StaleStory(HEADLINE, body(), body("Six")), StaleStory("", "", body())]
+
+
+@pytest.fixture(scope="module")
+def bart():
+    return next(generator for generator in core("bart")[1].generators if isinstance(generator, BartGenerator))
+
+
+@pytest.mark.parametrize(
+    ("candidate", "refusal"),
+    [
+        ("Six injured in fire at Orlby flour mill", None),
+        ("6 injured in Orlby mill fire", None),
+        (HEADLINE, "copy"),
+        ("Four injured in Orlby mill fire", "replaced_value"),
+        ("Seven injured in fire at Orlby flour mill", "number"),
+        ("Six injured in fire at Marram flour mill", "name"),
+        ("Six killed in fire at Orlby flour mill", "moved_number"),
+        ("Six injured in arson at Orlby flour mill", "word"),
+        ("Six not injured in fire at Orlby flour mill", "negation"),
+        ("Six injured in 'riverside fire' at Orlby flour mill", "quotation"),
+        ("Six injured in fire at", "garbled"),
+        ("Six injured in fire at Orlby flour mill,", "garbled"),
+        ("Six injured in fire at Orlby flour mill fire", "garbled"),
+        ("Six " + "injured " * 30, "length"),
+    ],
+)
+def test_the_guard(candidate, refusal):
+    assert Guard(StaleStory(HEADLINE, body(), body("Six")), 160).refusal(candidate) == refusal
+
+
+@pytest.mark.parametrize(
+    ("text", "headline", "styled"),
+    [
+        ("Board approves plan for the pier.", "Board to Vote on Plan for the Pier", "Board Approves Plan for the Pier"),
+        ("Board approves 'bold' plan", "Board weighs ‘bold’ plan", "Board approves ‘bold’ plan"),
+        ("Board approves plan", "BOARD WEIGHS PLAN", "BOARD APPROVES PLAN"),
+    ],
+)
+def test_house_style(text, headline, styled):
+    assert in_house_style(text, headline) == styled
+
+
+def test_a_denial_is_not_turned_into_a_claim():
+    guard = Guard(StaleStory("", "", "The lido will not reopen this summer."), 160)
+    assert [guard.refusal(text) for text in ("Lido to reopen this summer", "Lido will not reopen")] == [
+        "negation",
+        None,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("headline", "lead", "unsafe", "refusal", "safe"),
+    [
+        ("Trawler was overloaded, police say", "A trawler was overloaded with crates, police said.", "Trawler was overloaded", "attribution", "Trawler was overloaded with crates, police say"),
+        ("Orlby lido may close in winter", "The lido's losses have doubled.", "Orlby lido closes in winter", "hedge", "Orlby lido may close as losses double"),
+        ("Mayor faces pier questions", "A video appears to show the mayor kicking a pier sign.", "Video shows mayor kicking pier sign", "hedge", "Video appears to show mayor kicking pier sign"),
+        ("Jo Marr: Police find walker's coat", "Sam Marr has appealed for news of her mother Jo.", "Sam Marr: Police find walker's coat", "kicker", "Sam Marr appeals for news of mother"),
+        ("Forty boats sink in Orlby gale, owners say", "Insurers said that most claims had been paid.", "Forty boats sink in Orlby gale, insurers say", "attribution", "Most claims paid, insurers say"),
+        ("Ferry firm plans sale", "A ferry firm has raised NZ$50m ($30m) in a sale.", "Ferry firm raises NZ$30m", "moved_number", "Ferry firm raises NZ$50m"),
+    ],
+)  # fmt: skip
+def test_a_claim_keeps_what_qualifies_it(headline, lead, unsafe, refusal, safe):
+    guard = Guard(StaleStory(headline, "", lead), 160)
+    assert (guard.refusal(unsafe), guard.refusal(safe)) == (refusal, None)
+
+
+def test_slips_in_a_words_form_are_mended():
+    story = StaleStory("Firm agrees takeover", "", "A chemist's firm has abandoned its takeover.")
+    assert mend_words("Firm abandoned takeover", story) == "Firm abandons takeover"
+    assert mend_words("Chemical agrees takeover", story) == "Chemist agrees takeover"
+    assert mend_words("Takeover abandoned", story) == "Takeover abandoned"
+
+
+@pytest.mark.parametrize(
+    ("headline", "text", "mended"),
+    [
+        ("Board to vote on berth", "Board reject berth", "Board rejects berth"),
+        ("Members to vote on berth", "Members reject berth", "Members reject berth"),
+        ("Port and board to vote on berth", "Port and board reject berth", "Port and board reject berth"),
+        ("Board to vote on berth", "Board to reject berth", "Board to reject berth"),
+    ],
+)
+def test_a_verb_from_the_lead_agrees_with_the_headlines_subject(headline, text, mended):
+    assert mend_words(text, StaleStory(headline, "", "Members of the port's board have rejected a berth.")) == mended
+
+
+@pytest.mark.parametrize(("told", "written"), [("second", "second"), ("2nd", "2nd"), ("third", "2nd")])
+def test_an_ordinal_is_written_as_the_story_writes_it(in_story, written):
+    story = StaleStory("Ferries cancelled", "", f"Ferries were cancelled for a {in_story} day.")
+    assert mend_words("Ferries cancelled for 2nd day", story) == f"Ferries cancelled for {written} day"
+
+
+def test_bart_follows_the_news():
+    proposal = update(*VOTE, generator="auto").proposal
+    assert (proposal.proposed_headline, proposal.generator) == ("Harbour board approves new ferry berth", "bart")
+    assert proposal.model.startswith("bart-base-")
+
+
+def test_the_pointer_network_is_shipped_and_writes_words():
+    (written,) = core("pointer")[1].generators[0].write([StaleStory(*VOTE)])
+    assert written[0].text.startswith("Harbour board")
+
+
+def test_copy_leaves_the_flag_with_no_text():
+    decision = decide(mill(1), mill(2, "Six"), generator="copy")[1]
+    assert (decision.outcome, decision.proposal.proposed_headline) == ("stale", None)
+
+
+def test_a_draft_does_not_change_greedy_decoding(tmp_path):
+    """In float32: in int8 a near tie can fall either way."""
+    bart = BartGenerator(load_bart(None, tmp_path, "cpu", 0, "float32"), 1)
+    prompts = [bart.prompt(story) for story in BRIEFS]
+    plain, drafted = (
+        greedy(bart.model, bart.model.encode(prompts), drafts) for drafts in (None, [p[1:] for p in prompts])
+    )
+    assert [h.tokens for h in drafted] == [h.tokens for h in plain]
+    assert all(h.tokens for h in plain)
+
+
+def test_a_proposal_does_not_depend_on_its_batch(bart):
+    together = [[c.text for c in candidates] for candidates in bart.write(BRIEFS)]
+    assert together == [[c.text for c in bart.write([story])[0]] for story in BRIEFS]
+
+
+def test_twenty_beams_differ_and_repeat_no_bigram(bart):
+    (found,) = beam_search(bart.model, bart.model.encode([bart.prompt(BRIEFS[0])]), 20)
+    assert len({h.tokens for h in found}) == 20
+    assert all(len(set(zip(h.tokens, h.tokens[1:], strict=False))) == len(h.tokens) - 1 for h in found)
+
+
+def test_a_job_that_breaks_the_model_is_isolated_and_falls_back(bart):
+    class Brittle:
+        def write(self, stories):
+            if any("Nine" in story.change.new_body for story in stories):
+                raise RuntimeError("out of memory")
+            return bart.write(stories)
+
+    opened = decide(mill(1), mill(2, "Six"), generator="copy")[1].proposal
+    jobs = [Job(proposal=opened, old_body=body(), new_body=body(toll)) for toll in ("Six", "Nine", "Ten")]
+    proposer = Proposer([Brittle(), *core()[1].generators])
+    assert [(p.proposed_headline.split()[0], p.generator) for p in proposer.propose(jobs)] == [
+        ("Six", "bart"), ("Nine", "substitution"), ("Ten", "bart"),
+    ]  # fmt: skip
+    assert replace(proposer, generators=[Brittle()]).propose(jobs[1:2]) == [opened]
+
+
+def test_cuda_is_never_a_silent_fallback():
+    import onnxruntime
+
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this machine has CUDA")
+    result = run("demo", "--once", "--device", "cuda")
+    assert (result.returncode, "onnxruntime-gpu" in result.stderr) == (2, True)
+
+
+def test_two_first_uses_build_one_model_which_then_works_offline(tmp_path, monkeypatch, bart):
+    def propose(_):
+        text = succeed(
+            "replay", "-", "--generator", "bart", input=json_lines([mill(1), mill(2, "Six")]), cache_dir=tmp_path
+        )
+        return parsed(text)[0]["proposed_headline"]
+
+    with ThreadPoolExecutor() as pool:
+        assert set(pool.map(propose, range(2))) == {"Six injured in fire at Orlby flour mill"}
+    (folder,) = (path for path in (tmp_path / "models").iterdir() if path.is_dir())
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+    assert propose(0).startswith("Six")
+
+    (folder / "decoder.onnx").write_bytes(b"cut short")
+    assert "missing or incomplete" in run("demo", "--once", "--model", folder).stderr
+
+
+def test_the_shipped_models_are_small_pinned_and_no_pickles():
+    files = [path for path in SHIPPED_ADAPTER.parent.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 30_000_000
+    assert {path.suffix for path in files} <= {".json", ".safetensors", ".npz"}
+    assert len(json.loads((SHIPPED_ADAPTER / "adapter_config.json").read_text())["revision"]) == 40
+
+
+def test_a_folder_that_is_no_model_is_named(tmp_path):
+    with pytest.raises(Exception, match="is not a model"):
+        load_bart(tmp_path, Settings().cache_dir, "cpu", 0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "proposed"),
+    [
+        ("Dozens of", "450", "450 homes flooded"),
+        ("98", "Hundreds of", "Hundreds of homes flooded"),
+        ("Dozens of", "98", None),
+    ],
+)
+def test_vague_amounts(old, new, proposed):
+    decision = update(f"{old} homes flooded", f"{old} homes have flooded.", f"{new} homes have flooded.", threshold=1)
+    assert (decision.proposal and decision.proposal.proposed_headline) == proposed
+
+
+def test_title_case_reaches_inside_a_quotation_and_not_past_an_apostrophe():
+    styled = in_house_style("'ready and waiting' crew says it's 'fully trained'", "Lifeboat Crew Waits for Orders")
+    assert styled == "'Ready and Waiting' Crew Says It's 'Fully Trained'"

@@ -1,0 +1,61 @@
+"""What the release stored opens whole. record.py had the released code write format_1."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from monitor.generator.bart.decoding import greedy
+from monitor.generator.bart.generator import load_bart
+from tests.released.record import NEVER_EXPIRES, PROMPT
+from tests.support.kafka import Cluster
+from tests.support.processes import eventually, parsed, succeed
+from tests.support.stories import body, mill
+
+STORED = Path(__file__).with_name("format_1")
+
+
+def carries_on(monitor):
+    eventually(
+        lambda: (
+            {p["article_id"]: p["status"] for p in monitor.proposals(status="all")}
+            == {"open": "open", "dismissed": "resolved", "withdrawn": "withdrawn"}
+        )
+    )
+    (before,) = monitor.proposals()
+    assert before["proposed_headline"] == "Six injured in fire at Orlby flour mill"
+    longer = body("Six") + "\nIt rained."
+    monitor.submit(*(mill(3, article_id=name, body=longer) for name in ("open", "dismissed")))
+    monitor.submit(mill(1, article_id="withdrawn"), mill(1, article_id="embargoed", status="draft"))
+    last = {"open": "stale", "dismissed": "fits", "withdrawn": "late", "embargoed": "late"}
+    eventually(lambda: {name: monitor.timeline(name)[-1] for name in last} == last)
+    (after,) = eventually(lambda: [p for p in monitor.proposals() if p["sequence"] == 2])
+    assert after["proposal_id"] == before["proposal_id"]
+    assert "Eleven" not in monitor.log + monitor.get("/v1/proposals?status=all").text
+
+
+def test_the_database(start, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "monitor.sqlite3")) as database:
+        database.executescript((STORED / "database.sql").read_text())
+    monitor = start("serve", data_dir=tmp_path, expire_days=NEVER_EXPIRES).ready()
+    assert [(f["action"], f["editor"]) for f in parsed(monitor.get("/v1/feedback").text)] == [("dismiss", "Night desk")]
+    assert "no-body" in succeed("dead-letters", "--data-dir", tmp_path)
+    carries_on(monitor)
+
+
+def test_new_workers_take_over_the_topics(start, on_kafka):
+    cluster = Cluster(on_kafka | {"partitions": 1})
+    for record in parsed((STORED / "topics.jsonl").read_text().replace("PREFIX-", on_kafka["topic_prefix"])):
+        if record["topic"] not in ("revisions", "events"):  # those were consumed
+            cluster.put(record["value"].encode(), topic=record["topic"], key=record["key"], headers=record["headers"])
+    carries_on(start("worker", "all", **cluster.given, expire_days=NEVER_EXPIRES).ready())
+
+
+@pytest.mark.parametrize("name", ["export", "adapter"])
+def test_a_model_gives_what_it_gave(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(STORED)
+    model = load_bart(Path(name), tmp_path, "cpu", 1, "float32")
+    (found,) = greedy(model, model.encode([PROMPT]), [[]])
+    assert found.log_prob == pytest.approx(json.loads(Path("log_probs.json").read_text())[name], abs=1e-3)

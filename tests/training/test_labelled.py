@@ -1,0 +1,219 @@
+"""The commands that learn from labelled pairs, end to end on made-up stories and tiny models."""
+
+import json
+from random import Random
+
+import numpy as np
+import pytest
+
+from monitor.detector.calibration import Calibration
+from monitor.errors import InputError, ModelError
+from monitor.generator.base import Candidate, StaleStory
+from monitor.generator.rank import Ranking
+from monitor.text.numbers import spell
+from tests.support.processes import eventually, json_lines
+from tests.support.stories import HEADLINE, body, mill, update
+from tests.training.test_training import command
+from training.corpus.labelled import LabelledPair, read_labelled
+from training.corpus.pairs import Story
+from training.models.writer.ranking import candidate_key, fit_ranking, read_labels
+from training.synthetic import candidates, developments, placement, slips
+
+PLACES = "Orlby Ternby Marram Fenwick Skarra".split()
+
+
+def pair(number):
+    place, toll = PLACES[number % 5], spell(2 + number // 5).capitalize()
+    old = f"{toll} people have been injured in a fire at a mill in {place}."
+    fields = {"headline": f"{toll} injured in {place} mill fire", "old_body": old}
+    if number % 3 == 0:
+        news = {"new_body": f"The fire at a mill in {place} was a drill, it has emerged.", "stale_words": ["injured"]}
+        return fields | news | {"label": "wrong", "mended": f"{place} mill fire was a drill"}
+    return fields | {"new_body": old.replace("a fire", "a large fire"), "label": "fits"}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    (folder / "labelled").mkdir()
+    for split, numbers in {"train": range(90), "valid": range(90, 120)}.items():
+        (folder / "labelled" / f"own-{split}.jsonl").write_text(json_lines(map(pair, numbers)))
+    stories = [{"headline": pair(n)["headline"], "body": pair(n)["old_body"]} for n in range(20)]
+    (folder / "headlines-train.jsonl.gz").write_text(json_lines(stories))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def tiny_deberta(torch, tmp_path_factory):
+    """The reader's real architecture and tokenizer, with random weights."""
+    from training.evaluation.export_check import import_deberta
+    from training.models.reader.train import ReaderRecipe
+
+    transformers, recipe, folder = import_deberta(), ReaderRecipe(), tmp_path_factory.mktemp("deberta")
+    sizes = {"hidden_size": 16, "pooler_hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
+    config = transformers.AutoConfig.from_pretrained(
+        recipe.base, revision=recipe.revision, num_hidden_layers=3, initializer_range=0.3, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.DebertaV2ForSequenceClassification(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(recipe.base, revision=recipe.revision).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch, request):
+    """Tiny models stay out of the user's cache."""
+    if "tiny_deberta" in request.fixturenames:
+        monkeypatch.setenv("HEADLINE_MONITOR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
+def train(data, base, output, *flags):
+    return command("train", "reader", "--data", data, "--base", base, "--layers", 2, "--output", output, *flags)
+
+
+def test_a_gate_and_a_reader_are_trained_exported_and_served(data, tiny_deberta, tmp_path):
+    gate = tmp_path / "gate.npz"
+    command("train", "gate", "--data", data, "--output", gate)
+    train(data, tiny_deberta, tmp_path, "--learning-rate", 0.02, "--classifier", gate)
+    assert "Verified" in command(
+        "export", tmp_path / "adapter", "--precision", "float32", "--output", tmp_path / "onnx"
+    )
+    fields = {"detector": "reader", "reader": tmp_path / "onnx", "classifier": gate}
+    wrong, fits = (update(*list(pair(n).values())[:3], check_new_headlines=False, **fields) for n in (3, 4))
+    assert (wrong.outcome, fits.outcome) == ("stale", "fits")
+    flags = [item for name, value in fields.items() for item in (f"--{name}", value)]
+    assert "| No earlier version" in command("evaluate", "alerts", data / "labelled" / "own-valid.jsonl", *flags)
+    with pytest.raises(ModelError, match="is a reader, not a writer"):
+        command("demo", "--once", "--model", tmp_path / "onnx")
+
+
+def test_the_export_gives_what_the_trained_network_gave(torch, data, tiny_deberta, tmp_path):
+    from monitor.reader.engine import load_onnx_reader
+    from training.models.reader.train import ReaderRecipe, _Trainer
+
+    train(data, tiny_deberta, tmp_path, "--learning-rate", 0.05, "--epochs", 1)
+    recipe = ReaderRecipe(str(tiny_deberta), None, layers=2, start_from=str(tmp_path / "adapter"))
+    network, ids, types = _Trainer(recipe, "cpu")._model, [1, 500, 900, 2, 700, 2], [0, 3, 1, 0, 5, 0]
+    padded = [torch.tensor([[*row, 0, 0]]) for row in (ids, types)]
+    labels, tokens = (found[0].detach().numpy() for found in network(*padded, padded[0] > 0))
+    served = load_onnx_reader(tmp_path / "adapter", tmp_path, "cpu", 1, "float32").run(ids, types)
+    assert np.concatenate(served) == pytest.approx(np.concatenate([labels, tokens[:6]]), abs=1e-3)
+
+
+def test_a_resumed_reader_ends_where_an_unbroken_one_does_and_notices_other_data(
+    data, tiny_deberta, tmp_path, monkeypatch
+):
+    from training.models.reader import train as reader
+
+    def weights(name, folder=data):
+        recipe = reader.ReaderRecipe(str(tiny_deberta), None, layers=2)
+        reader.train_reader(recipe, folder, [], tmp_path / name, "cpu", print)
+        return (tmp_path / name / "adapter" / "adapter_model.safetensors").read_bytes()
+
+    monkeypatch.setattr(reader, "_CHECKPOINT_STEPS", 2)
+    whole, step, steps = weights("whole"), reader._Trainer.step, []
+
+    def breaking(*arguments):
+        steps.append(None)
+        if len(steps) == 4:
+            raise OSError("the power went")
+        return step(*arguments)
+
+    monkeypatch.setattr(reader._Trainer, "step", breaking)
+    with pytest.raises(OSError, match="power"):
+        weights("broken")
+    assert weights("broken") == whole
+    (tmp_path / "labelled").mkdir()
+    (tmp_path / "labelled" / "own-train.jsonl").write_text(json_lines(map(pair, range(9))))
+    with pytest.raises(InputError, match="another data"):
+        weights("broken", tmp_path)
+
+
+def test_editors_verdicts_train_the_reader_further(data, tiny_deberta, tmp_path, start):
+    monitor = start("serve").ready()
+    monitor.submit(*(mill(n + 1, toll, article_id=name) for name in "ab" for n, toll in enumerate(("Four", "Six"))))
+    eventually(lambda: len(monitor.proposals()) == 2)
+    for proposal, action in zip(monitor.proposals(), ("accept", "dismiss"), strict=True):
+        monitor.post(f"/v1/proposals/{proposal['proposal_id']}/verdict", {"action": action})
+    (tmp_path / "labelled").mkdir()
+    (path := tmp_path / "labelled" / "desk-train.jsonl").write_text(monitor.get("/v1/feedback?shape=labelled").text)
+    found = [(p.label, p.stale_words, p.mended, p.new_body) for p in read_labelled(path)]
+    assert found == [
+        ("wrong", ("Four",), HEADLINE.replace("Four", "Six"), body("Six")),
+        ("fits", (), None, body("Six")),
+    ]
+
+    first, second = tmp_path / "first" / "adapter", tmp_path / "second" / "adapter"
+    train(data, tiny_deberta, first.parent, "--epochs", 1)
+    train(tmp_path, tiny_deberta, second.parent, "--start-from", first)
+    assert Calibration.load(second) == Calibration.load(first)
+    assert len({(folder / "adapter_model.safetensors").read_bytes() for folder in (first, second)}) == 2
+
+
+@pytest.mark.parametrize("precision", ["int8", "float16"])
+def test_the_shipped_reader_agrees_with_transformers(torch, tmp_path, precision):
+    assert "Verified" in command("export", "--reader", "--precision", precision, "--output", tmp_path / "reader")
+
+
+def test_the_writer_learns_mended_headlines_and_notices_other_data(data, tiny_bart, tmp_path):
+    flags = ["--preset", "mended", "--base", tiny_bart, "--max-steps", 2, "--output", tmp_path]
+    command("train", "bart", "--data", data, *flags)
+    assert json.loads((tmp_path / "best" / "training.json").read_text())["representation"] == "stale-words"
+    assert "Verified" in command("export", tmp_path / "best", "--output", tmp_path / "model")
+    (tmp_path / "labelled").mkdir()
+    for split in ("train", "valid"):
+        (tmp_path / "labelled" / f"own-{split}.jsonl").write_text(json_lines(map(pair, range(9))))
+    with pytest.raises(InputError, match="another data"):
+        command("train", "bart", "--data", tmp_path, *flags)
+
+
+def test_the_ranking_is_fitted_to_the_shipped_writers_candidates(torch, tmp_path, monkeypatch):
+    monkeypatch.setattr("training.models.writer.ranking.is_held_out", lambda pair: True)
+    fields = {"headline": HEADLINE, "old_body": body(), "new_body": body("Six"), "label": "wrong"}
+    (tmp_path / "labelled").mkdir()
+    mended = {"mended": HEADLINE.replace("Four", "Six")}
+    (tmp_path / "labelled" / "own-train.jsonl").write_text(json_lines([fields | mended, pair(0), pair(3)]))
+    command("train", "ranking", "--data", tmp_path, "--output", tmp_path / "ranking.json")
+    assert Ranking.load(tmp_path / "ranking.json").checked["likelihood"] > 0
+
+
+def test_labels_overrule_closeness_to_the_mended_headline(tmp_path):
+    known = LabelledPair(**pair(0))
+    story = StaleStory(known.headline, known.old_body, known.new_body, known.stale_words)
+    close, other = Candidate(known.mended, "bart", -1), Candidate("Two injured in Orlby fire", "bart", -5)
+    keys = [candidate_key(known, candidate.text) for candidate in (close, other)]
+    (tmp_path / "labels.tsv").write_text(f'\n{keys[0]}\tno\r\n"{keys[1].upper()}";Yes\n')
+    for labels, best in (({}, close), (read_labels(tmp_path / "labels.tsv"), other)):
+        ranking = fit_ranking([(known, story, [close, other])], labels, print)
+        assert ranking.in_order(story, [close, other])[0] == best
+        assert ranking.chance(story, best) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("{", "line 2: Invalid JSON"),
+        (json.dumps(pair(0) | {"label": "bad"}), "line 2: label"),
+        ("{}", "line 2: headline"),
+    ],
+)
+def test_a_bad_labelled_pair_names_its_line(tmp_path, line, cause):
+    (tmp_path / "pairs.jsonl").write_text(json_lines([pair(1) | {"label": " Fits"}]) + line)
+    with pytest.raises(InputError, match=cause):
+        read_labelled(tmp_path / "pairs.jsonl")
+
+
+def test_made_up_examples_keep_their_labels_true():
+    story, rng = Story("", "", HEADLINE, body()), Random(0)
+    tolls = [developments.next_toll(story, rng) for _ in range(40)]
+    assert {(p.label, p.stale_words) for p in tolls} == {("wrong", ("Four",)), ("fits", ())}
+    assert all(p.mended.split()[0].lower() in p.new_body.lower() for p in tolls if p.mended)
+    assert {slips.part_and_total(rng).label for _ in range(20)} == {"wrong", "fits"}
+
+    known = LabelledPair(**pair(0))
+    moved = placement.lengthened(placement.appended(known, rng), body().split("\n")[1:])
+    assert moved.excerpt().passages[-1].appended and moved.new_body.endswith(known.new_body)
+    two = known.replace(
+        headline="Two hurt as mill shuts", mended="Six hurt as mill reopens", stale_words=("Two", "shuts")
+    )
+    assert (candidates.half_mended(two).headline, candidates.only_cut(two)) == ("Two hurt as mill reopens", None)

@@ -1,0 +1,1 @@
+"""Fine-tune the reader, and calibrate its score."""

@@ -1,0 +1,1 @@
+"""Fine-tune BART, and fit the ranking of its candidates."""

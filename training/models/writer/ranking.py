@@ -1,0 +1,89 @@
+"""Fit the ranking of candidates, on the labelled training pairs that the writer has not seen."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sklearn.linear_model import LogisticRegression
+
+from monitor.detector.decide import Detector
+from monitor.errors import InputError
+from monitor.generator.base import Candidate, StaleStory
+from monitor.generator.propose import Proposer
+from monitor.generator.rank import Ranking, features
+from monitor.messages import digest
+from monitor.text.sentences import Sentence
+from training.corpus.files import read_lines
+from training.corpus.labelled import LabelledPair, labelled_files, read_labelled
+from training.models.writer.mended import is_held_out
+
+THRESHOLD = 0.5
+_LINE = re.compile(r"([0-9a-f]{12})[\s,;]+(yes|no)")
+
+
+def candidate_key(pair: LabelledPair, text: str) -> str:
+    """A digest, so that a file of labels holds no publisher's text."""
+    return digest(pair.headline, pair.new_body, text)[:12]
+
+
+def read_labels(path: Path) -> dict[str, bool]:
+    labels = {}
+    for number, line in enumerate(read_lines(path), start=1):
+        if match := _LINE.fullmatch(text := line.replace('"', "").strip(" \t\r\n,;").lower()):
+            labels[match[1]] = match[2] == "yes"
+        elif text:
+            raise InputError(f"{path}, line {number}: it is not a candidate's key and then yes or no")
+    return labels
+
+
+def held_out_candidates(
+    data: Path, detector: Detector, proposer: Proposer
+) -> Iterator[tuple[LabelledPair, StaleStory, list[Candidate]]]:
+    """With the detector's own stale words and evidence, as when serving."""
+    for path in labelled_files(data, "train"):
+        for pair in (pair for pair in read_labelled(path) if pair.mended and pair.old_body and is_held_out(pair)):
+            found = detector.judge.assessor.compare(pair.headline, pair.old_body or "", pair.new_body)
+            story = StaleStory(
+                pair.headline, pair.old_body or "", pair.new_body, found.stale_words, found.evidence[0].new
+            )
+            yield pair, story, replace(proposer, ranking=None).candidates([story])[0]
+
+
+def train_ranking(
+    data: Path, detector: Detector, proposer: Proposer, labels: Mapping[str, bool], report: Callable[[str], None]
+) -> Ranking:
+    return fit_ranking(list(held_out_candidates(data, detector, proposer)), labels, report)
+
+
+def fit_ranking(
+    written: Sequence[tuple[LabelledPair, StaleStory, list[Candidate]]],
+    labels: Mapping[str, bool],
+    report: Callable[[str], None],
+) -> Ranking:
+    """Where none of a pair's candidates is labelled, those that are close to its mended headline count as good."""
+    rows, answers = [], []
+    for pair, story, candidates in written:
+        known = {c: labels[key] for c in candidates if (key := candidate_key(pair, c.text)) in labels}
+        for candidate, answer in (known or {c: _is_close(pair, c.text) for c in candidates}).items():
+            rows.append(features(story, candidate))
+            answers.append(answer)
+    if len(set(answers)) < 2:
+        raise InputError("the held-out tenth of the mended headlines needs both good and bad candidates; add pairs")
+    report(f"{len(rows):,} candidates for {len(written):,} pairs, of which {sum(answers):,} are good")
+    names = [name for name in rows[0] if all(name in row for row in rows)]
+    checked, unchecked = (_weights(rows, answers, used) for used in (names, [n for n in names if "reader" not in n]))
+    return Ranking(checked=checked, unchecked=unchecked, threshold=THRESHOLD)
+
+
+def _weights(rows: Sequence[Mapping[str, float]], answers: Sequence[bool], names: Sequence[str]) -> dict[str, float]:
+    model = LogisticRegression(max_iter=1000).fit([[row[name] for name in names] for row in rows], answers)
+    weights = zip([*names, "bias"], [*model.coef_[0], model.intercept_[0]], strict=True)
+    return {name: round(float(weight), 3) for name, weight in weights}
+
+
+def _is_close(pair: LabelledPair, text: str) -> bool:
+    candidate, mended = Sentence(text).terms, Sentence(pair.mended or "").terms
+    return len(candidate ^ mended) <= len(Sentence(pair.headline).terms ^ mended) // 3

@@ -1,0 +1,1 @@
+"""Reproduce the two papers: their own models, tables, ratings and figures."""
