@@ -47,6 +47,7 @@ class Guard:
             return "length"
         checks = (
             self._garbled,
+            self._misspelt,
             self._replaced_value,
             self._number,
             self._word,
@@ -63,6 +64,21 @@ class Guard:
         is_cut = candidate.tokens[-1:] != self._headline.tokens[-1:] and candidate.tokens[-1] in _DANGLING
         before, after = (Counter(filter(str.isalpha, map(stem, s.values))) for s in (self._headline, candidate))
         return "garbled" if is_cut or any(count > max(1, before[word]) for word, count in after.items()) else None
+
+    def _misspelt(self, candidate: Sentence) -> str | None:
+        """BART builds words from pieces, so it can make "pricees" of "priced"."""
+        for token in set(candidate.tokens).difference(self._headline.tokens):
+            is_made_up = token.isalpha() and stem(token) and not lemmas(token) and not is_common_word(token)
+            if is_made_up and token not in self._story_tokens and any(map(lemmas, self._spellings(stem(token)))):
+                return "garbled"
+        return None
+
+    def _spellings(self, word: str) -> list[str]:
+        return [token for token in (*self._story_tokens, *self._headline.tokens) if stem(token) == word]
+
+    @cached_property
+    def _story_tokens(self) -> set[str]:
+        return {token for sentence in self._story.change.new for token in sentence.tokens}
 
     def _replaced_value(self, candidate: Sentence) -> str | None:
         for swap in self._story.swaps:
