@@ -4,7 +4,7 @@ PYTHON ?= $(or $(call is_recent,python3),$(call is_recent,python3.13),$(call is_
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: install install-dev install-train install-gpu demo test quick lint kafka chaos bench wheel schemas lock
+.PHONY: install install-dev install-train install-gpu demo test quick lint kafka chaos wordpress plugin bench wheel schemas lock
 
 install: .venv/.main ## Create .venv with what the main job needs
 install-dev: .venv/.dev
@@ -32,7 +32,13 @@ lint: .venv/.dev
 kafka: ## A real Kafka on 127.0.0.1:9092; needs Java 17 and Maven
 	$(PYTHON) -m scripts.local_kafka $(ARGS)
 
-chaos: .venv/.dev ## 20,000 revisions and 50 faults; ARGS=--help for other sizes
+plugin: ## The WordPress plugin, as build/headline-monitor.zip
+	mkdir -p build && cd deploy/wordpress && $(PYTHON) -m zipfile --create ../../build/headline-monitor.zip headline-monitor
+
+wordpress: .venv/.dev plugin ## From a post to a published fix, on a real WordPress in a browser; needs Debian, PHP and MariaDB
+	$(BIN)/python -m scripts.wordpress_story $(ARGS)
+
+chaos: .venv/.dev ## The default models through 200 faults; ARGS=--help for other sizes
 	$(BIN)/python -m scripts.chaos $(ARGS)
 
 bench: .venv/.bench ## Time the monitor beside transformers and CTranslate2

@@ -2,8 +2,8 @@
 name: headline-monitor
 
 x-worker: &worker
-  build: .
-  image: headline-monitor
+  image: headline-monitor  # which `topics` builds
+  pull_policy: never
   restart: unless-stopped
   stop_grace_period: 30s
   environment: &settings
@@ -11,6 +11,8 @@ x-worker: &worker
     HEADLINE_MONITOR_HOST: 0.0.0.0
     HEADLINE_MONITOR_PORT: "8470"
     HEADLINE_MONITOR_TOKEN: ${HEADLINE_MONITOR_TOKEN:?set a token for the desk and the API}
+    HEADLINE_MONITOR_SIGNING_SECRET: ${HEADLINE_MONITOR_SIGNING_SECRET:-}
+    HEADLINE_MONITOR_WEBHOOK_SECRET: ${HEADLINE_MONITOR_WEBHOOK_SECRET:-}
     HEADLINE_MONITOR_DESK_URL: ${HEADLINE_MONITOR_DESK_URL:-http://localhost:8470}
     HEADLINE_MONITOR_FEEDS: ${HEADLINE_MONITOR_FEEDS:-}
     HEADLINE_MONITOR_NOTIFY: ${HEADLINE_MONITOR_NOTIFY:-}
@@ -69,6 +71,7 @@ services:
     profiles: [gpu]
     build: {context: ., args: {GPU: "1"}}
     image: headline-monitor-gpu
+    pull_policy: build
     command: [worker, generator, --device, cuda]
     volumes: [models:/cache]
     deploy:
@@ -91,7 +94,7 @@ services:
     <<: *worker
     command: [worker, desk]
     ports: ["127.0.0.1:8470:8470"]
-    volumes: [desk:/data]
+    volumes: [desk:/data, models:/cache]
 
   prometheus:
     image: prom/prometheus:v3.5.0
@@ -100,6 +103,12 @@ services:
     volumes: [./deploy/prometheus:/etc/prometheus:ro, prometheus:/prometheus]
     healthcheck:
       test: [CMD, wget, -q, --spider, "http://127.0.0.1:9090/-/ready"]
+
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:9093:9093"]
+    volumes: [./deploy/prometheus/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro]
 
   grafana:
     image: grafana/grafana:12.1.0

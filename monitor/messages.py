@@ -7,7 +7,7 @@ import json
 from datetime import datetime
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
 SCHEMA_VERSION = 1
 
@@ -57,10 +57,12 @@ class Revision(Message):
     version: int | None = None
     revised_at: datetime | None = None
     status: Status = "published"
-    embargoed_until: datetime | None = None
+    embargoed_until: AwareDatetime | None = None
     source: str | None = None
     section: str | None = None
     url: str | None = None
+    author: str | None = None
+    edit_url: str | None = None
 
     def is_held(self, now: datetime) -> bool:
         if self.status in ("draft", "withdrawn"):
@@ -102,7 +104,17 @@ class Proposal(Message):
     source: str | None = None
     section: str | None = None
     url: str | None = None
-    created_at: datetime
+    author: str | None = None
+    edit_url: str | None = None
+    returned: bool = False
+    """An editor has answered this advice before, and it is open again."""
+    flagged_by: str | None = None
+    """The editor who said that the headline is wrong, where the monitor had not."""
+    writing: bool = False
+    """In an alert that goes ahead of its proposal's text."""
+    fixed: bool = False
+    """In a closing message: the title has been changed, and fits."""
+    created_at: AwareDatetime
 
     @property
     def finding(self) -> str:
@@ -123,6 +135,11 @@ class Decision(Message):
     reason: str
     proposal: Proposal | None = None
     headline: str | None = None
+    changes: tuple[Evidence, ...] = ()
+    """The first few sentences that differ from the previous version's."""
+    source: str | None = None
+    section: str | None = None
+    url: str | None = None
     decided_at: datetime
 
 
@@ -180,6 +197,7 @@ class Feedback(Message):
     new_body: str
     source: str | None
     url: str | None
+    edit_url: str | None = None
     decided_at: datetime
 
     def verdict(self) -> Verdict:
@@ -187,13 +205,23 @@ class Feedback(Message):
 
 
 class Tick(Message):
-    """Time has passed: an embargo may have ended, or the article may have been quiet for long enough to forget."""
+    """Time has passed: an embargo may have ended, accepted advice may be overdue, or the article may have expired."""
 
     kind: Literal["tick"] = "tick"
     article_id: str
 
 
-Event = Annotated[Arrival | Verdict | Tick, Field(discriminator="kind")]
+class Flag(Message):
+    """An editor says that a headline is wrong, or reopens the proposal with this id."""
+
+    kind: Literal["flag"] = "flag"
+    article_id: str
+    editor: str | None = None
+    proposal_id: str | None = None
+    title: str = HEADLINE
+
+
+Event = Annotated[Arrival | Verdict | Tick | Flag, Field(discriminator="kind")]
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
@@ -212,6 +240,51 @@ class DeadLetter(Message):
         return Decision(
             article_id=self.article_id, version=self.version, outcome="rejected", reason=reason, decided_at=now
         )
+
+
+class SourceHealth(Message):
+    """How the watching of one site or feed is going."""
+
+    name: str
+    kind: str | None = None
+    """What was found there, such as a WordPress API or a sitemap."""
+    address: str | None = None
+    stories: int = 0
+    last_success_at: datetime | None = None
+    error: str | None = None
+    failing_since: datetime | None = None
+    is_down: bool = False
+    """It has failed for long enough to tell the channels."""
+
+
+class ChannelHealth(Message):
+    """How the delivery to one channel is going."""
+
+    name: str
+    waiting: int = 0
+    set_aside: int = 0
+    error: str | None = None
+
+
+class Mute(Message):
+    """A story or a section that raises no alerts."""
+
+    scope: Literal["story", "section"]
+    name: str = Field(min_length=1, max_length=2000)
+    """The story's id, or the section's name."""
+    until: datetime | None = None
+    editor: str | None = None
+
+
+class Report(Message):
+    """What one part of the service tells the others. It replaces that reporter's last one."""
+
+    schema_version: int = SCHEMA_VERSION
+    reporter: str
+    reported_at: datetime
+    sources: tuple[SourceHealth, ...] = ()
+    channels: tuple[ChannelHealth, ...] = ()
+    mutes: tuple[Mute, ...] = ()
 
 
 def title_label(name: str) -> str:

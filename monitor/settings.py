@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import tomllib
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
@@ -21,7 +23,7 @@ DEFAULT_FILE = Path("headline-monitor.toml")
 FORMATS = (
     *("auto", "jsonl", "json", "csv", "tsv"),
     *("json-feed", "ghost", "guardian", "arc", "wordpress", "schema-org", "ninjs"),
-    *("newsml-g2", "nitf", "rss", "atom", "sitemap", "html"),
+    *("newsml-g2", "newsml-1", "nitf", "rss", "atom", "sitemap", "html"),
 )
 
 GeneratorName = Literal["auto", "bart", "hmm", "pointer", "substitution", "lead", "copy"]
@@ -39,8 +41,32 @@ class Channel(BaseModel):
     secret: SecretStr | None = None
     sources: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
+    authors: tuple[str, ...] = ()
     kinds: tuple[Kind, ...] = ()
     min_score: float = Field(0, ge=0, le=1)
+    format: Literal["json", "slack", "teams", "discord", "mattermost"] | None = None
+    """What an http(s) address expects, where the address itself does not show that."""
+    fixes: bool = False
+    """Whether it hears that a headline which it was told of has been fixed."""
+    digest: time | None = None
+    """The time of day at which it gets all that is still open as one message, in the place of single alerts."""
+    notices: bool | None = None
+    """Whether it hears of a source that is down. Unless this is set, all do but a JSON webhook."""
+
+
+class Cms(BaseModel):
+    """A site on which an accepted headline is published."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    kind: Literal["wordpress", "ghost"]
+    url: str = Field(pattern=r"^https?://[^\s@?#]+$")
+    admin_url: str | None = Field(None, pattern=r"^https?://[^\s@?#]+$")
+    """Where its API is, if that is on another host."""
+    username: str = ""
+    key: SecretStr
+    """WordPress's application password, or Ghost's Admin API key."""
+    publish: bool = False
 
 
 class Settings(BaseSettings):
@@ -48,6 +74,7 @@ class Settings(BaseSettings):
 
     format: str = "auto"
     mapping: dict[str, str] = {}
+    timezone: ZoneInfo | None = None
 
     detector: Literal["auto", "reader", "words"] = "auto"
     reader: Path | None = None
@@ -57,6 +84,7 @@ class Settings(BaseSettings):
     check_new_headlines: bool = True
     strict_threshold: float | None = Field(None, ge=0, le=1)
     expire_days: Positive = Field(30, le=36_500)
+    recheck_minutes: float = Field(10, ge=0, le=10_080)
 
     generator: GeneratorName = "auto"
     model: Path | None = None
@@ -75,6 +103,7 @@ class Settings(BaseSettings):
     port: int = Field(8470, ge=0, le=65_535)
     data_dir: Path = platformdirs.user_data_path("headline-monitor")
     token: SecretStr | None = None
+    user_header: str | None = Field(None, pattern=r"^[\w-]+$")
     signing_secret: SecretStr | None = None
     desk_url: str | None = Field(None, pattern=r"^https?://\S+$")
     max_revisions_per_second: Positive = 200
@@ -87,6 +116,9 @@ class Settings(BaseSettings):
     notify: Annotated[tuple[SecretStr, ...], NoDecode] = ()
     channels: tuple[Channel, ...] = ()
     settle_seconds: float = Field(60, ge=0, le=86_400)
+    writer_wait_seconds: float = Field(20, ge=0, le=86_400)
+    undo_seconds: float = Field(8, ge=0, le=120)
+    cms: tuple[Cms, ...] = ()
     cms_webhook: SecretStr | None = None
     webhook_secret: SecretStr | None = None
 
@@ -94,16 +126,21 @@ class Settings(BaseSettings):
     topic_prefix: str = Field("", pattern=r"^[\w.-]*$")
     topic_names: dict[str, str] = {}
     partitions: int = Field(6, ge=1)
-    replication: int = Field(1, ge=1)
-    session_timeout: Positive = Field(30, ge=6, le=300)
+    replication: int | None = Field(None, ge=1)
+    session_timeout: Positive = Field(10, ge=6, le=300)
     state_store: Literal["memory", "rocksdb"] = "memory"
     tls: bool = False
     tls_ca_file: Path | None = None
     tls_cert_file: Path | None = None
     tls_key_file: Path | None = None
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] | None = None
     sasl_username: str | None = None
     sasl_password: SecretStr | None = None
+    sasl_token_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    sasl_scope: str | None = None
+    sasl_token_file: Path | None = None
+    sasl_extensions: dict[str, str] = {}
+    schema_registry: SecretStr | None = None
 
     @property
     def uses_kafka(self) -> bool:
@@ -125,6 +162,7 @@ class Settings(BaseSettings):
     @field_validator("mapping")
     @classmethod
     def _maps_our_fields(cls, value: dict[str, str]) -> dict[str, str]:
+        value = {name.strip().lower(): path.strip() for name, path in value.items()}
         if unknown := {name for name in value if name not in Revision.model_fields and not name.startswith("titles.")}:
             raise ValueError(f"{min(unknown)} is not one of {', '.join(Revision.model_fields)}")
         return value

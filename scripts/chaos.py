@@ -1,4 +1,4 @@
-"""Stream revisions through real Kafka while workers and the broker fail, and check the output against `replay`."""
+"""Stream revisions through real Kafka while workers and the broker fail, and check all that came out."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ import tempfile
 import time
 import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -24,19 +25,22 @@ from aiokafka.errors import KafkaError
 
 from monitor.errors import BrokerError
 from monitor.infra.logs import configure_logging
+from monitor.runtime.assemble import build_detector
 from monitor.runtime.kafka.connection import Outgoing, open_publisher
-from monitor.runtime.kafka.envelopes import POSITION
 from monitor.runtime.kafka.reading import read_topic
 from monitor.runtime.kafka.topics import Topics, ensure_topics, open_admin
 from monitor.settings import Settings
-from scripts.chaos_verdict import MUST_BE_ZERO, compare
-from scripts.local_kafka import LocalKafka, why_not
+from scripts.chaos_newsroom import Channel, Editors, with_embargoes
+from scripts.chaos_verdict import MUST_BE_ZERO, check_newsroom, check_topics
+from scripts.local_kafka import LocalKafka, free_port, why_not
 from scripts.made_up_news import revisions
 
 FAULTS = ("kill", "freeze", "wipe", "add", "remove", "broker")
 
-_WEIGHTS = (8, 3, 3, 2, 2, 1)
-_SESSION_SECONDS = 6
+_WEIGHTS = (16, 6, 6, 4, 4, 1)
+_SESSION_SECONDS, _QUIET_SECONDS = 6, 6
+_WORDS = 300
+_WORKERS = ("detector-0", "detector-1", "generator-0", "generator-1", "notifier-0", "desk-0")
 _COMMAND = (sys.executable, "-m", "monitor")
 
 
@@ -45,31 +49,29 @@ class Fleet:
     """The workers, which are started again when they exit, as a supervisor would."""
 
     folder: Path
-    broker: str
-    generator: str
+    settings: dict[str, str]
+    desk_port: int
     workers: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
     own_exits: int = 0
+    starts: Counter[str] = field(default_factory=Counter)
 
     def start(self, name: str) -> None:
         role, number = name.split("-")
-        flags = [
-            "--broker",
-            self.broker,
-            "--generator",
-            self.generator,
-            "--port",
-            "0",
-            "--data-dir",
-            str(self.folder / name),
-        ]
-        settings = {"SESSION_TIMEOUT": str(_SESSION_SECONDS), "STATE_STORE": ("memory", "rocksdb")[int(number) % 2]}
-        variables = os.environ | {f"HEADLINE_MONITOR_{key}": value for key, value in settings.items()}
+        settings = self.settings | {
+            "port": str(self.desk_port * (role == "desk")),
+            "data_dir": str(self.folder / name),
+            "session_timeout": str(_SESSION_SECONDS),
+            "state_store": ("memory", "rocksdb")[int(number) % 2],
+        }
+        variables = os.environ | {f"HEADLINE_MONITOR_{key.upper()}": value for key, value in settings.items()}
         with (self.folder / f"{name}.log").open("ab") as log:
-            self.workers[name] = subprocess.Popen([*_COMMAND, "worker", role, *flags], stderr=log, env=variables)
+            self.workers[name] = subprocess.Popen([*_COMMAND, "worker", role], stderr=log, env=variables)
+        self.starts[role] += 1
 
     async def stop(self, name: str, how: signal.Signals) -> None:
         worker = self.workers.pop(name)
         worker.send_signal(how)
+        worker.send_signal(signal.SIGCONT)
         await asyncio.to_thread(worker.wait)
 
     async def supervise(self) -> None:
@@ -80,15 +82,15 @@ class Fleet:
             await asyncio.sleep(1)
 
     async def suffer(self, fault: str, kafka: LocalKafka, rng: Random) -> None:
-        role = rng.choice(("detector", "detector", "generator"))
-        name, spare = f"{role}-{rng.randrange(2)}", f"{role}-3"
+        name, spare = rng.choice(_WORKERS), rng.choice(("detector-3", "generator-3"))
         if fault == "broker":
             await asyncio.to_thread(kafka.stop, rng.choice((signal.SIGKILL, signal.SIGTERM)))
             await asyncio.to_thread(kafka.start)
         elif fault == "freeze":
             (frozen := self.workers[name]).send_signal(signal.SIGSTOP)
-            await asyncio.sleep(_SESSION_SECONDS + rng.uniform(3, 6))
-            frozen.send_signal(signal.SIGCONT)
+            wake = partial(frozen.send_signal, signal.SIGCONT)
+            asyncio.get_running_loop().call_later(_SESSION_SECONDS + rng.uniform(3, 6), wake)
+            self.starts[name.partition("-")[0]] += 1
         elif fault in ("add", "remove") and (fault == "add") != (spare in self.workers):
             self.start(spare) if fault == "add" else await self.stop(spare, signal.SIGTERM)
         else:
@@ -100,66 +102,73 @@ class Fleet:
 
 
 async def run(count: int, faults: int, seed: int, generator: str, folder: Path) -> Counter[str]:
-    rng, stream = Random(seed), list(revisions(count, seed))
+    rng, stream, kafka = Random(seed), list(revisions(count, seed, _WORDS, at_once=40)), LocalKafka(folder / "kafka")
     plan = [*rng.sample(FAULTS, len(FAULTS)), *rng.choices(FAULTS, _WEIGHTS, k=faults)][:faults]
-    kafka = LocalKafka(folder / "kafka")
-    settings, fleet = Settings(broker=kafka.address), Fleet(folder, kafka.address, generator)
-    supervisor = asyncio.create_task(fleet.supervise())
+    channel, editors = Channel(), Editors(free_port(), Random(seed))
+    given = {"broker": kafka.address, "generator": generator, "settle_seconds": "1", "notify": channel.url}
+    settings, fleet = Settings(broker=kafka.address), Fleet(folder, given | {"recheck_minutes": "0"}, editors.port)
+    supervisor, judging = asyncio.create_task(fleet.supervise()), asyncio.create_task(editors.work())
     try:
         kafka.start()
         await ensure_topics(settings)
-        for name in ("detector-0", "detector-1", "generator-0", "generator-1"):
+        for name in _WORKERS:
             fleet.start(name)
         # Each fault strikes while its share of the stream is on its way.
         size = -(-count // (faults + 1))
-        await _send(stream[:size], settings, 0)
+        await _send(with_embargoes(stream[:size], rng), settings, 0)
         await _drained(settings)
         for number, fault in enumerate(plan, start=1):
             print(f"fault {number} of {faults}: {fault}", file=sys.stderr, flush=True)
-            seconds = rng.uniform(5, 9)
-            sending = asyncio.create_task(_send(stream[number * size : (number + 1) * size], settings, seconds))
-            await asyncio.sleep(rng.uniform(1, seconds - 1))
+            share, seconds = with_embargoes(stream[number * size : (number + 1) * size], rng), rng.uniform(2, 5)
+            sending = asyncio.create_task(_send(share, settings, seconds))
+            await asyncio.sleep(seconds * rng.uniform(0.5, 1))
             await fleet.suffer(fault, kafka, rng)
             await sending
         await _drained(settings)
-        topics = Topics.of(settings)
-        accepted = {
-            f"{record.topic}, partition {record.partition}, offset {record.offset}": record.value
-            async for record in read_topic(settings, topics.revisions)
-        }
-        decisions = [
-            (dict(r.headers)[POSITION].decode(), json.loads(r.value))
-            async for r in read_topic(settings, topics.decisions)
-        ]
-        proposals = [json.loads(record.value) async for record in read_topic(settings, topics.proposals)]
+        await editors.finish(judging)
+        records = await _settled(settings, editors, channel)
+        desk = await editors.open_proposals()
     finally:
         supervisor.cancel()
+        judging.cancel()
         for name in list(fleet.workers):
             await fleet.stop(name, signal.SIGKILL)
         kafka.stop()
-    replay = [*_COMMAND, "replay", "-", "--all", "--generator", generator]
-    replayed = await asyncio.to_thread(subprocess.check_output, replay, input=b"\n".join(accepted.values()))
-    counts = compare(dict(zip(accepted, map(json.loads, replayed.splitlines()), strict=True)), decisions, proposals)
-    counts.update(
-        {f"faults: {fault}": plan.count(fault) for fault in FAULTS} | {"workers that exited": fleet.own_exits}
-    )
+        channel.shutdown()
+    logs = [(folder / f"{name}.log").read_bytes() for name in _WORKERS]
+    counts = check_topics(records, build_detector(Settings(recheck_minutes=0)))
+    counts.update(check_newsroom(records, desk, editors.given, channel.alerts, fleet.starts["notifier"] - 1, logs))
+    counts.update({f"faults: {fault}": plan.count(fault) for fault in FAULTS})
+    counts["workers that exited"] = fleet.own_exits
     return counts
 
 
+async def _settled(settings: Settings, editors: Editors, channel: Channel) -> dict[str, list[Any]]:
+    """Every topic's records, once embargoes and verdicts have played out and nothing has moved for a while."""
+    topics, before = asdict(Topics.of(settings)), None
+    del topics["status"], topics["state"]
+    while True:
+        await asyncio.sleep(_QUIET_SECONDS)
+        await _drained(settings)
+        records = {role: [record async for record in read_topic(settings, name)] for role, name in topics.items()}
+        now = [*map(len, records.values()), len(channel.alerts), await editors.open_proposals()]
+        if now == before:
+            return records
+        before = now
+
+
 async def _send(stream: list[dict[str, Any]], settings: Settings, seconds: float) -> None:
-    """With no key and with librdkafka's partitioner. What the broker does not confirm is sent again."""
+    """With no key, to any partition, so that revisions overtake each other. What is not confirmed is sent again."""
     topic, partitions = Topics.of(settings).revisions, settings.partitions
-    waiting = [
-        Outgoing(topic, None, json.dumps(r).encode(), partition=zlib.crc32(r["article_id"].encode()) % partitions)
-        for r in stream
-    ]
+    values = [json.dumps(revision).encode() for revision in stream]
+    waiting = [Outgoing(topic, None, value, partition=zlib.crc32(value) % partitions) for value in values]
     while waiting:
         try:
             async with open_publisher(settings) as publisher:
                 while waiting:
-                    await publisher.publish(waiting[:20])
-                    del waiting[:20]
-                    await asyncio.sleep(seconds * min(1, 20 / len(stream)))
+                    await publisher.publish(waiting[:5])
+                    del waiting[:5]
+                    await asyncio.sleep(seconds * min(1, 5 / len(stream)))
         except (KafkaError, BrokerError):
             await asyncio.sleep(1)
 
@@ -167,7 +176,8 @@ async def _send(stream: list[dict[str, Any]], settings: Settings, seconds: float
 async def _drained(settings: Settings, seconds: float = 180) -> None:
     """Returns when every group has committed all of its input, or when none has moved for `seconds`."""
     topics, before, moved_at = Topics.of(settings), None, time.monotonic()
-    inputs = (("detector", topics.revisions), ("detector", topics.events), ("generator", topics.jobs))
+    inputs = [("detector", topics.revisions), ("detector", topics.events), ("generator", topics.jobs)]
+    inputs.append(("notifier", topics.proposals))
     async with open_admin(settings) as admin, AIOKafkaConsumer(bootstrap_servers=settings.broker) as consumer:
         while time.monotonic() - moved_at < seconds:
             await asyncio.sleep(1)
@@ -186,12 +196,12 @@ async def _drained(settings: Settings, seconds: float = 180) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--revisions", type=int, default=20_000)
-    parser.add_argument("--faults", type=int, default=50)
+    parser.add_argument("--revisions", type=int, default=2000)
+    parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--generator", default="substitution")
+    parser.add_argument("--generator", default="auto")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the logs and the broker's data")
-    parser.add_argument("--detector", default="words", choices=("words", "reader"))
+    parser.add_argument("--detector", default="reader", choices=("words", "reader"))
     arguments = parser.parse_args()
     os.environ["HEADLINE_MONITOR_DETECTOR"] = arguments.detector  # for the workers, and the replay that checks them
     if reason := why_not():

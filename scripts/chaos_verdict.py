@@ -1,18 +1,97 @@
-"""Compare what came out of Kafka with `replay` of the same input."""
+"""Compare what came out of Kafka with what the core gives for the same events, with no faults."""
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from monitor.detector.decide import Detector
+from monitor.detector.state import ArticleState
+from monitor.runtime.kafka.envelopes import POSITION, Envelope
+from monitor.runtime.step import apply_event
+from scripts.chaos_newsroom import SECRET_WORD
+
 Message = dict[str, Any]
 
-MUST_BE_ZERO = ("decisions lost", "decisions wrong", "proposals lost", "proposals wrong", "articles that end wrong")
+MUST_BE_ZERO = (
+    *("decisions lost", "decisions wrong", "proposals lost", "proposals wrong", "articles that end wrong"),
+    *(
+        "revisions lost",
+        "verdicts lost",
+        "cards wrong",
+        "alerts lost",
+        "alerts repeated unduly",
+        "embargoed words leaked",
+    ),
+)
+_TEXT: Message = {"proposed_headline": None, "alternatives": [], "edit": None, "generator": None, "model": None}
+
+
+def check_topics(records: Mapping[str, Sequence[Any]], detector: Detector) -> Counter[str]:
+    """The events topic has the order in which things happened. A proposal's text has only to be the same each time."""
+    states, expected, jobs, ended = dict[str, ArticleState | None](), dict[str, Message](), list[Message](), 0
+    for record in records["events"]:
+        envelope = Envelope.model_validate_json(record.value)
+        position, name = envelope.origin.position if envelope.origin else _position(record), envelope.event.article_id
+        if position not in expected:
+            effects = apply_event(detector, states.get(name), 0, envelope.event, envelope.received_at, position)
+            states[name] = effects.state
+            expected |= {position: json.loads(effects.decision.encode())} if effects.decision else {}
+            jobs += [json.loads(effects.job.proposal.encode())] if effects.job else []
+            ended += bool(effects.decision and not envelope.origin)
+    decisions = [(dict(r.headers)[POSITION].decode(), json.loads(r.value)) for r in records["decisions"]]
+    proposals, texts = [json.loads(record.value) for record in records["proposals"]], dict[tuple[str, int], Message]()
+    counts = compare(expected, decisions, [proposal | _TEXT for proposal in proposals], jobs)
+    counts["proposals wrong"] += sum(texts.setdefault(_key(proposal), proposal) != proposal for proposal in proposals)
+    counts["revisions"], counts["embargoes ended"] = len(records["revisions"]), ended
+    counts["revisions lost"] = sum(_position(record) not in expected for record in records["revisions"])
+    counts["revisions late"] = sum(decision["outcome"] == "late" for decision in expected.values())
+    return counts
+
+
+def check_newsroom(
+    records: Mapping[str, Sequence[Any]],
+    desk: Sequence[Message],
+    verdicts: set[str],
+    alerts: Sequence[Message],
+    notifier_faults: int,
+    logs: Sequence[bytes],
+) -> Counter[str]:
+    """The promise is that a crash of the notifier repeats at most the one alert that it was sending."""
+    proposals = sorted((json.loads(record.value) for record in records["proposals"]), key=_key)
+    still_open = [p for p in {p["article_id"]: p for p in proposals}.values() if p["status"] == "open"]
+    sent = Counter((alert["article_id"], alert["advice"]) for alert in alerts)
+    public = [
+        r.value for topic in ("decisions", "jobs", "proposals", "feedback", "dead_letters") for r in records[topic]
+    ]
+    texts = *public, *logs, json.dumps([desk, alerts]).encode()
+    return Counter(
+        {
+            "verdicts": len(verdicts),
+            "verdicts lost": len(
+                verdicts - {json.loads(record.value)["proposal_id"] for record in records["feedback"]}
+            ),
+            "cards wrong": len(set(map(_key, desk)) ^ set(map(_key, still_open))),
+            "alerts": len(sent),
+            "alerts lost": sum((p["article_id"], p["advice"]) not in sent for p in still_open),
+            "alerts repeated": len(alerts) - len(sent),
+            "alerts repeated unduly": max(0, len(alerts) - len(sent) - notifier_faults),
+            "embargoed words leaked": sum(text.lower().count(SECRET_WORD.lower().encode()) for text in texts),
+        }
+    )
+
+
+def _position(record: Any) -> str:
+    return f"{record.topic}, partition {record.partition}, offset {record.offset}"
 
 
 def compare(
-    expected: Mapping[str, Message], decisions: Sequence[tuple[str, Message]], proposals: Sequence[Message]
+    expected: Mapping[str, Message],
+    decisions: Sequence[tuple[str, Message]],
+    proposals: Sequence[Message],
+    jobs: Sequence[Message] = (),
 ) -> Counter[str]:
     """`expected` and `decisions` are by the position of their revision. `proposals` are in each partition's order."""
     counts = Counter(dict.fromkeys([*MUST_BE_ZERO, "proposals repeated", "proposals misordered"], 0))
@@ -21,7 +100,7 @@ def compare(
     counts["decisions repeated"] = len(decisions) - len(seen)
     counts["decisions wrong"] = sum(_decision(d) != _decision(expected.get(position, {})) for position, d in decisions)
 
-    wanted = {_key(d["proposal"]): _timeless(d["proposal"]) for d in expected.values() if d["proposal"]}
+    wanted = {_key(p): _timeless(p) for p in jobs or (d["proposal"] for d in expected.values() if d["proposal"])}
     arrived, highest, last = set(), dict[str, Message](), dict(sorted(wanted))
     for proposal in map(_timeless, proposals):
         article, sequence = key = _key(proposal)

@@ -65,3 +65,22 @@ tests:
       - eval_time: 30m
         alertname: FeedSilent
         exp_alerts: [{exp_labels: {feed: f}, exp_annotations: {summary: "A feed has not been read for 15 minutes. Run headline-monitor doctor."}}]
+  - name: a container has stopped, another was replaced, and a channel refuses
+    interval: 1m
+    input_series:
+      - {series: 'up{job="headline-monitor",role="notifier",instance="a"}', values: 1x10 stale}
+      - {series: 'up{job="headline-monitor",role="desk",instance="b"}', values: 1x10 stale}
+      - {series: 'up{job="headline-monitor",role="desk",instance="c"}', values: _x10 1x30}
+      - {series: 'headline_monitor_consumer_lag{topic="headline-jobs",role="notifier"}', values: 0x40}
+      - {series: 'headline_monitor_outbox_set_aside{channel="a"}', values: 0x10 1x30}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: AlertsRefused, exp_alerts: []}
+      - eval_time: 30m
+        alertname: WorkerDown
+        exp_alerts: [{exp_labels: {job: headline-monitor, role: notifier}, exp_annotations: {summary: "A worker cannot be scraped. Read its log."}}]
+      - eval_time: 30m
+        alertname: NoGenerator
+        exp_alerts: [{exp_labels: {}, exp_annotations: {summary: "No generator is running, so no proposal gets out."}}]
+      - eval_time: 30m
+        alertname: AlertsRefused
+        exp_alerts: [{exp_labels: {channel: a}, exp_annotations: {summary: "A channel has refused messages for good. Mend its address, and restart."}}]

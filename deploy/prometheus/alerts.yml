@@ -2,7 +2,11 @@ groups:
   - name: headline-monitor
     rules:
       - alert: WorkerDown
-        expr: up{job="headline-monitor"} == 0
+        # A stopped container leaves DNS, so its `up` vanishes and never turns 0.
+        expr: >
+          up{job="headline-monitor"} == 0
+          or (max by (job, role) (max_over_time(up{job="headline-monitor"}[1d]))
+            unless max by (job, role) (up{job="headline-monitor"}))
         for: 2m
         annotations: {summary: "A worker cannot be scraped. Read its log."}
       - alert: NoDetector
@@ -10,7 +14,7 @@ groups:
         for: 5m
         annotations: {summary: "No detector is running, so no revision gets a decision."}
       - alert: NoGenerator
-        expr: absent(headline_monitor_consumer_lag{topic=~".*jobs", role!="desk"})
+        expr: absent(headline_monitor_consumer_lag{topic=~".*jobs", role!~"desk|notifier"})
         for: 5m
         annotations: {summary: "No generator is running, so no proposal gets out."}
       - alert: FallingBehind
@@ -33,6 +37,9 @@ groups:
           and ignoring (result) increase(headline_monitor_deliveries_total{result="failed"}[15m]) > 0
         for: 15m
         annotations: {summary: "A channel refuses its messages. Run headline-monitor doctor --send-test."}
+      - alert: AlertsRefused
+        expr: headline_monitor_outbox_set_aside > 0
+        annotations: {summary: "A channel has refused messages for good. Mend its address, and restart."}
       - alert: FeedSilent
         expr: time() - headline_monitor_feed_last_success_timestamp_seconds > 900
         for: 5m

@@ -4,6 +4,10 @@ global:
 
 rule_files: [alerts.yml]
 
+alerting:
+  alertmanagers:
+    - static_configs: [{targets: ["alertmanager:9093"]}]
+
 scrape_configs:
   # By DNS, so that every replica of a scaled service is found.
   - job_name: headline-monitor

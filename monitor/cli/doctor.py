@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from importlib.metadata import distributions
 from typing import NamedTuple
 
-from monitor.errors import MonitorError
+from monitor.errors import InputError, MonitorError
 from monitor.infra.database import Database
-from monitor.intake.documents import ReadOptions
 from monitor.intake.feeds.apis import FeedAddress
-from monitor.intake.feeds.fetch import Fetcher, FetchError
-from monitor.intake.read import NO_RECORDS, read_bytes
+from monitor.intake.feeds.fetch import FetchError
 from monitor.messages import Proposal
 from monitor.newsroom.alerts.channels import alert_sender, configured_channels
 from monitor.newsroom.alerts.outbox import Undelivered
+from monitor.newsroom.cms import NotPublished, site_of
+from monitor.newsroom.reports import Reports
 from monitor.runtime.assemble import build_detector, build_proposer
+from monitor.runtime.audit import read_once
 from monitor.runtime.check import check_pair
 from monitor.runtime.kafka.topics import ensure_topics
 from monitor.settings import Settings
@@ -39,6 +41,7 @@ async def examine(settings: Settings, *, send_test: bool) -> AsyncIterator[Resul
         "models": _models(settings),
         "data": _data(settings),
         "feeds": _feeds(settings),
+        "cms": _sites(settings),
         "channels": _channels(settings, send_test),
         "broker": _broker(settings),
     }
@@ -84,29 +87,41 @@ async def _data(settings: Settings) -> AsyncIterator[Result]:
     yield Result(
         "data", is_writable, f"{settings.data_dir}{'' if is_writable else ' cannot be written; set --data-dir'}"
     )
-    names = {channel.name for channel in configured_channels(settings)}
     for path in sorted(settings.data_dir.glob("*.sqlite3")):
         with Database(path, read_only=True) as database:
             verdict = database.value("PRAGMA quick_check")
             yield Result(path.name, verdict == "ok", "intact" if verdict == "ok" else "damaged; restore a backup")
-            for name, count in database.rows(
-                "SELECT channel, count(*) FROM outbox WHERE attempts > 2 OR due_at < unixepoch() - 600 GROUP BY 1"
+            for name, count, refusal in database.rows(
+                """SELECT channel, count(*), max(set_aside) FROM outbox
+                WHERE attempts > 2 OR set_aside NOTNULL OR due_at < unixepoch() - 600 GROUP BY 1"""
             ):
-                mend = "check its address" if name in names or ":" in name else "add a channel with that name again"
-                yield Result(f"channel {name}", False, f"{count} messages are waiting; {mend}")
+                state = f"were set aside ({refusal})" if refusal else "are waiting"
+                yield Result(f"channel {name}", False, f"{count} messages {state}; mend its address, and restart")
+            for source in (source for source in Reports(database).sources() if source.failing_since):
+                yield Result(f"feed {source.name}", False, f"failing since {source.failing_since:%c}: {source.error}")
 
 
 async def _feeds(settings: Settings) -> AsyncIterator[Result]:
-    for feed in map(FeedAddress, settings.feeds):
+    for url in settings.feeds:
+        subject = f"feed {FeedAddress(url).name}"
         try:
-            response = await Fetcher(allow_private=settings.allow_private_addresses).get(feed.url, trusted=True)
-        except FetchError as error:
-            yield Result(f"feed {feed.name}", False, f"{error}; check the address")
+            records, health, failures = await read_once(url, settings, pages=3)
+        except (FetchError, InputError) as error:
+            yield Result(subject, False, f"{error}; check the address")
             continue
-        records = read_bytes(response.body, "the feed", ReadOptions.of(settings))
-        count = sum(bool(record.fields and record.fields.get("article_id")) for record in records)
-        is_ok = bool(count) or records[0].error == NO_RECORDS
-        yield Result(f"feed {feed.name}", is_ok, f"{count} stories" if is_ok else f"not a feed: {records[0].error}")
+        pages = f"; of the pages that were tried, {len(failures)} failed: {failures[0]}" if failures else ""
+        text = f"{health.stories} stories, from the {health.kind} at {health.address}{pages}"
+        yield Result(subject, bool(records) or not failures, text)
+
+
+async def _sites(settings: Settings) -> AsyncIterator[Result]:
+    for cms in settings.cms:
+        try:
+            await site_of(cms).check_login()
+        except NotPublished as error:
+            yield Result(f"cms {cms.url}", False, str(error))
+        else:
+            yield Result(f"cms {cms.url}", True, f"signed in; publishing is {'on' if cms.publish else 'off'}")
 
 
 async def _channels(settings: Settings, send_test: bool) -> AsyncIterator[Result]:
@@ -130,6 +145,8 @@ async def _channels(settings: Settings, send_test: bool) -> AsyncIterator[Result
             yield Result(f"channel {channel.name}", False, f"{cause}; check its URL")
         else:
             text = "a test alert was delivered" if send_test else "the URL is well formed; try --send-test"
+            if re.match(r"slack://(?!xox)(?:[^/]+/){3}(?:#|%23)", channel.url.get_secret_value()):
+                text += "; a Slack app's webhook ignores the #channel, so use a bot's token or that channel's webhook"
             yield Result(f"channel {channel.name}", True, text)
 
 

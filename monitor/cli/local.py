@@ -66,6 +66,10 @@ def audit(
     json: o.Json = False,
     every: Annotated[bool, typer.Option("--all", help="Print every story's decision, in the order read.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most stories to take from one feed or site.")] = 100,
+    past_days: Annotated[
+        float | None,
+        typer.Option(min=0, max=3650, help="Replay a WordPress site's revisions of so many days, to see past alerts."),
+    ] = None,
     format: o.Format = None,
     strict_threshold: Annotated[float | None, typer.Option(help="The score from which a headline is wrong.")] = None,
     reader: o.Reader = None,
@@ -82,13 +86,15 @@ def audit(
     from monitor.runtime.assemble import build_detector, build_proposer
     from monitor.runtime.audit import audit as run
     from monitor.runtime.audit import read_sources
+    from monitor.runtime.replay import replay
 
     def say(text: str) -> None:
         print(text, file=sys.stderr)
 
     settings, printer = o.settings_from(context, detector="reader", check_new_headlines=True), Printer.for_output(json)
-    records, counts, wrong = list(read_sources(sources, settings, limit, say)), Counter[str](), []
-    for decision in run(records, build_detector(settings), build_proposer(settings)):
+    records, counts, wrong = list(read_sources(sources, settings, limit, say, past_days)), Counter[str](), []
+    models = build_detector(settings), build_proposer(settings)
+    for decision in replay(records, *models, lambda: datetime.now(UTC)) if past_days else run(records, *models):
         counts[decision.outcome if decision.score is not None or decision.outcome == "rejected" else "skipped"] += 1
         if decision.outcome == "rejected":
             say(f"rejected: {decision.reason}")
@@ -96,8 +102,11 @@ def audit(
             printer.decision(decision)
         elif decision.outcome == "stale" and decision.proposal:
             wrong.append(decision.proposal)
-    for proposal in sorted(wrong, key=lambda proposal: -(proposal.score or 0)):
+    for proposal in sorted({(p.article_id, p.advice): p for p in wrong}.values(), key=lambda p: -(p.score or 0)):
         printer.proposal(proposal)
+    if past_days:
+        say(f"Stale after {counts['stale']:,} of {counts.total():,} revisions.")
+        raise typer.Exit(bool(counts["rejected"]))
     skipped = f" {counts['skipped']:,} more had no headline, no story in English or were not published."
     say(f"Wrong: {counts['stale']:,} of {counts['stale'] + counts['first_seen']:,}.{skipped * bool(counts['skipped'])}")
     raise typer.Exit(bool(counts["rejected"]))
@@ -179,7 +188,7 @@ def feedback(
 ) -> None:
     """Print the editors' verdicts. The service may be running."""
     from monitor.infra.database import DATABASE, Database
-    from monitor.newsroom.desk.export import export_feedback, stored_feedback
+    from monitor.newsroom.desk.export import export_desk
 
     settings = o.settings_from(context)
     on_kafka = settings.data_dir / f"{settings.topic_prefix}desk.sqlite3"
@@ -187,4 +196,4 @@ def feedback(
         on_kafka.with_name(DATABASE)
     ]:
         with Database(path, read_only=True) as database:
-            sys.stdout.buffer.writelines(line.encode() for line in export_feedback(stored_feedback(database), shape))
+            sys.stdout.buffer.writelines(line.encode() for line in export_desk(database, shape))

@@ -35,7 +35,9 @@ TopicPrefix = Annotated[str | None, Option(help="Put before the name of each top
 Host = Annotated[str | None, Option(help="The address to listen on. Any but loopback needs a token.")]
 Port = Annotated[int | None, Option(help="The port to listen on; 0 takes any free one.")]
 DataDir = Annotated[Path | None, Option(help="Where state is kept.")]
-Feeds = Annotated[list[str] | None, Option("--feed", metavar="URL", help="A feed to poll; may be repeated.")]
+Feeds = Annotated[
+    list[str] | None, Option("--feed", metavar="URL", help="A site, or its feed, to watch; may be repeated.")
+]
 Notify = Annotated[
     list[str] | None, Option(metavar="URL", help="An Apprise URL or a webhook to alert; may be repeated.")
 ]

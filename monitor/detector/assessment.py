@@ -5,16 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from rapidfuzz.distance import Prefix
+
 from monitor.messages import HEADLINE, QUOTING, Evidence, Kind, digest, title_label
 from monitor.reader.verdict import Reading
 from monitor.text.diff import Change
+from monitor.text.marking import around
 from monitor.text.passages import Excerpt, Passage
 from monitor.text.sentences import Sentence, terms_of
 from monitor.text.swaps import Swap
 
 _MOST_EVIDENCE = 3
 _NEAR_THE_BEST = 0.3
-_LONGEST_SENTENCE = 700
+_LONGEST_SENTENCE = 400
 
 
 @dataclass(frozen=True)
@@ -85,13 +88,10 @@ class Assessment:
     def evidence(self) -> tuple[Evidence, ...]:
         """Beside a replaced fact, other changes only distract."""
         if self.swaps:
-            pairs = [(self._change.old[s.old_sentence], self._change.new[s.new_sentence]) for s in self.swaps]
-            found = [Evidence(old=_cut(old), new=_cut(new)) for old, new in pairs]
+            old, new = self._change.old, self._change.new
+            found = [evidence_of(old[s.old_sentence], new[s.new_sentence], s.replacement[0]) for s in self.swaps]
         else:
-            found = [
-                Evidence(old=_cut(self._before(passage)), new=_cut(passage.sentence))
-                for passage in self._evidence_passages
-            ]
+            found = [evidence_of(self._before(passage), passage.sentence) for passage in self._evidence_passages]
         return tuple(dict.fromkeys(found))[:_MOST_EVIDENCE]
 
     @cached_property
@@ -141,6 +141,8 @@ def _opening(sentences: list[Sentence]) -> frozenset[str]:
     return terms_of(sentences[:3])
 
 
-def _cut(sentence: Sentence | None) -> str:
-    text = sentence.text if sentence else ""
-    return text if len(text) <= _LONGEST_SENTENCE else text[: _LONGEST_SENTENCE - 1] + "…"
+def evidence_of(old: Sentence | None, new: Sentence | None, token: int | None = None) -> Evidence:
+    """A long sentence is cut around that token of the new one, or else around the first difference."""
+    before, after = old.text if old else "", new.text if new else ""
+    position = new.offsets[token][0] if new and token and token < len(new.offsets) else Prefix.similarity(before, after)
+    return Evidence(old=around(before, position, _LONGEST_SENTENCE), new=around(after, position, _LONGEST_SENTENCE))

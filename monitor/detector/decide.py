@@ -4,43 +4,25 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
 
-from monitor.detector.assessment import Assessment
+from monitor.detector.assessment import Assessment, evidence_of
+from monitor.detector.editors import apply_flag, apply_verdict, recheck_accepted
+from monitor.detector.history import History, is_older
 from monitor.detector.noise import has_collapsed, is_notice, same_wording
+from monitor.detector.proposals import Step, close_proposal, decided, open_for, open_proposal, worst_of
 from monitor.detector.state import ArticleState, OpenProposal
-from monitor.detector.titles import TitleJudge, dismissal_mark
+from monitor.detector.titles import TitleJudge
 from monitor.errors import ModelError
-from monitor.messages import (
-    QUOTING,
-    Arrival,
-    Decision,
-    Event,
-    Evidence,
-    Job,
-    Outcome,
-    Proposal,
-    Revision,
-    Verdict,
-    digest,
-    title_label,
-)
+from monitor.messages import Arrival, Event, Evidence, Flag, Job, Revision, Verdict, digest
+from monitor.text.diff import Change
 from monitor.text.sentences import split_sentences
 
-_DISMISSALS_KEPT = 100
-_VERDICTS = {"accept": "accepted", "edit": "edited", "dismiss": "dismissed"}
-
-
-@dataclass(frozen=True)
-class Step:
-    """The state after one event, and what that event produced."""
-
-    state: ArticleState
-    decision: Decision | None = None
-    """Always there for a revision, and for the tick that ends an embargo."""
-    job: Job | None = None
-    expired: bool = False
-    """The runtime forgets the article, and starts every new one above this state's `sequence`."""
+_CHANGES_SHOWN = 5
+_CLOCKS_DIFFER = timedelta(days=1)
+_DESCRIPTION = ("source", "section", "url", "author", "edit_url")
+_LATE = "A newer version has already been seen."
+_REPLAYED = ("headline", "titles", "contradicted", "body", "baseline", "set_after_baseline", "was_cut")
+_FINDING = {"score", "reason", "evidence", "kind", "stale_words", "stale_titles"}
 
 
 @dataclass(frozen=True)
@@ -49,18 +31,23 @@ class Detector:
 
     judge: TitleJudge
     quiet: timedelta = timedelta(days=30)
+    recheck: timedelta = timedelta(minutes=10)
 
     def step(self, state: ArticleState, event: Event, now: datetime) -> Step:
         if isinstance(event, Arrival):
             return self._revise(state, event.revision, now)
         if isinstance(event, Verdict):
-            return _apply_verdict(state, event, now)
+            return apply_verdict(state, event, now, self.recheck)
+        if isinstance(event, Flag):
+            return apply_flag(self.judge, state, event, now)
         due = state.due_at(self.quiet)
         if due is None or now < due:
             return Step(state)
-        if state.held and state.release_at:
+        if state.held and state.release_at == due:
             return self._revise(state.replace(held=None), state.held, now)
-        state, job = _close(state, event.article_id, "resolved", "The story has gone quiet.", now)
+        if state.recheck_at:
+            return recheck_accepted(self.judge, state, event.article_id, now)
+        state, job = close_proposal(state, event.article_id, "resolved", "The story has gone quiet.", now)
         return Step(state, job=job, expired=True)
 
     def for_audit(self) -> Detector:
@@ -72,24 +59,24 @@ class Detector:
         return replace(self, judge=replace(self.judge, strict_threshold=calibration.strict_threshold))
 
     def _revise(self, state: ArticleState, revision: Revision, now: datetime) -> Step:
-        is_held = revision.is_held(now)
-        # An unpublished version does not make a published one late: readers see the published one.
-        if is_older(revision, state) or (is_held and state.held and is_older(revision, state.held)):
-            return _decided(state, revision, now, "late", "A newer version has already been seen.")
-        if _is_repeat(revision, state, is_held):
-            return _decided(state, revision, now, "duplicate", "This revision has already been seen.")
-        if is_held:
-            reason = "The revision is a draft." if revision.status == "draft" else "The revision is under embargo."
-            return _decided(state.replace(held=revision, touched_at=now), revision, now, "held", reason)
+        if revision.is_held(now):
+            return _hold(state, revision, now)
+        # A date that is still to come is a slip, and would make every real one late.
+        if state.revised_at and revision.revised_at and revision.revised_at <= now + _CLOCKS_DIFFER < state.revised_at:
+            state = state.replace(revised_at=None, history=None)
+        if is_older(revision, state):
+            return self._fill_in(state, revision, now)
+        if _identity(revision, state.headline) == state.last_revision:
+            return decided(state, revision, now, "duplicate", "This revision has already been seen.")
 
         before, state = state, _record(state, revision, now)
         if revision.status == "withdrawn":
-            state, job = _close(state, revision.article_id, "withdrawn", "The story was withdrawn.", now)
-            return _decided(state, revision, now, "withdrawn", "The story was withdrawn.", job)
+            state, job = close_proposal(state, revision.article_id, "withdrawn", "The story was withdrawn.", now)
+            return decided(state, revision, now, "withdrawn", "The story was withdrawn.", job)
         if is_notice(revision.body, state.body):
-            return _decided(state, revision, now, "suspect", "The body is empty, or is a paywall or error page.")
+            return decided(state, revision, now, "suspect", "The body is empty, or is a paywall or error page.")
         if has_collapsed(revision.body, state.body) and not state.was_cut:
-            return _decided(state.replace(was_cut=True), revision, now, "suspect", "Most of the body has gone.")
+            return decided(state.replace(was_cut=True), revision, now, "suspect", "Most of the body has gone.")
 
         titles = state.titles if revision.titles is None else revision.titles
         state = state.replace(
@@ -97,7 +84,30 @@ class Detector:
         )
         if not state.headline:
             return _untitled(state, revision, now)
-        return self._judge(before, state, revision, now)
+        step = self._judge(before, state, revision, now)
+        if step.decision and before.body and step.decision.outcome != "unchanged":
+            changes = _changes(Change(before.body, revision.body))
+            step = replace(step, decision=step.decision.model_copy(update={"changes": changes}))
+        return step
+
+    def _fill_in(self, state: ArticleState, late: Revision, now: datetime) -> Step:
+        """A late revision is history that was missing, so the story is gone through again in its true order."""
+        history = state.history.with_revision(late) if state.history and state.history.lacks(late) else None
+        if history is None:
+            return decided(state, late, now, "late", _LATE)
+        replayed, advice = ArticleState(source=state.source), None
+        for revision in history.revisions(late.article_id):
+            step = self._revise(replayed.replace(history=None), revision, now)
+            replayed, advice = step.state, step.job or advice
+        known = {name: getattr(state, name) or getattr(late, name) for name in _DESCRIPTION}
+        state = state.replace(history=history, **known, **{name: getattr(replayed, name) for name in _REPLAYED})
+        job: Job | None = None
+        if not (replayed.open and advice):
+            state, job = close_proposal(state, late.article_id, "resolved", "The headline fits the story.", now)
+        elif not state.open or state.open.advice != replayed.open.advice:
+            found = {name: getattr(advice.proposal, name) for name in _FINDING}
+            state, job = open_proposal(state, late.article_id, replayed.open, advice.old_body, now, **found)
+        return decided(state, late, now, "late", _LATE, job)
 
     def _judge(self, before: ArticleState, state: ArticleState, revision: Revision, now: datetime) -> Step:
         edited = before.body is None or not same_wording(before.body, revision.body)
@@ -105,7 +115,7 @@ class Detector:
         unchanged = "Only spacing, markup or a timestamp differs."
         # Withdrawal closed the proposal, so a story that comes back is looked at again.
         if not (edited or retitled or before.withdrawn):
-            return _decided(state, revision, now, "unchanged", unchanged)
+            return decided(state, revision, now, "unchanged", unchanged)
 
         found = self.judge.judge(before, state)
         stale = [assessment for assessment in found if self.judge.is_stale(assessment)]
@@ -113,16 +123,20 @@ class Detector:
         state = state.replace(contradicted=tuple(contradicted))
         baseline, score = before.baseline or before.body, found[0].score if found else None
         if undismissed := [assessment for assessment in stale if assessment.advice not in state.dismissed]:
-            worst = max(undismissed, key=lambda assessment: assessment.kind == "wrong")
+            worst = worst_of(undismissed)
             # A fact that the first body lacked can be replaced too; the body that had it becomes the baseline.
-            state = _with_baseline(before, state, baseline if before.open else worst.old_body, stale)
-            return _stale(state, revision, now, worst, undismissed)
+            state = _with_baseline(before, state, baseline if before.open or before.accepted else worst.old_body, stale)
+            if state.accepted and state.accepted.advice == worst.advice and not retitled:
+                reason = "An editor has accepted this advice, and it has yet to be published."
+                return decided(state, revision, now, "stale", reason, None, worst.score)
+            state, job = open_for(state, revision.article_id, undismissed, now)
+            return decided(state, revision, now, "stale", job.proposal.reason, job, worst.score)
         if before.body is None:
-            return _decided(
+            return decided(
                 state, revision, now, "first_seen", "There is no earlier version to compare with.", None, score
             )
         if not (edited or retitled):
-            return _decided(state, revision, now, "unchanged", unchanged)
+            return decided(state, revision, now, "unchanged", unchanged)
 
         new_headline = not same_wording(before.headline, state.headline)
         reason = "The headline fits the story."
@@ -133,8 +147,11 @@ class Detector:
         elif retitled:
             reason = f"An editor changed {'the headline' if new_headline else 'a title'}."
         state = _with_baseline(before, state, None if new_headline or baseline == revision.body else baseline, stale)
-        state, closing = _close(state, revision.article_id, "resolved", reason, now)
-        return _decided(state, revision, now, "retitled" if retitled else "fits", reason, closing, score)
+        advice, closing = state.open or state.accepted, None
+        fixed = advice and not same_wording(*(side.all_titles.get(advice.title, "") for side in (before, state)))
+        if fixed or not (advice and advice.is_flagged):
+            state, closing = close_proposal(state, revision.article_id, "resolved", reason, now, fixed=bool(fixed))
+        return decided(state, revision, now, "retitled" if retitled else "fits", reason, closing, score)
 
 
 def _with_baseline(
@@ -152,23 +169,23 @@ def _same_titles(old: dict[str, str], new: dict[str, str]) -> bool:
     return old.keys() == new.keys() and all(same_wording(old[name], new[name]) for name in old)
 
 
-def _stale(state: ArticleState, revision: Revision, now: datetime, worst: Assessment, stale: list[Assessment]) -> Step:
-    """A story has one proposal, for its worst title. The others get theirs as that one is mended."""
-    others = ", ".join(f"the {title_label(other.title)}" for other in stale if other is not worst)
-    reason = worst.reason.replace(QUOTING, f" Also stale: {others}.{QUOTING}", 1) if others else worst.reason
-    opened = OpenProposal(
-        proposal_id="", advice=worst.advice, title=worst.title, is_fact=bool(worst.swaps), has_others=bool(others)
+def _changes(change: Change) -> tuple[Evidence, ...]:
+    return tuple(
+        evidence_of(None if old is None else change.old[old], None if new is None else change.new[new])
+        for old, new in change.rewrites[:_CHANGES_SHOWN]
     )
-    fields = {"score": worst.score, "reason": reason, "evidence": worst.evidence, "kind": worst.kind}
-    fields |= {"stale_words": worst.stale_words, "stale_titles": tuple(assessment.title for assessment in stale)}
-    state, job = _open(state, revision, opened, worst.old_body or "", now, **fields)
-    return _decided(state, revision, now, "stale", reason, job, worst.score)
 
 
-def is_older(revision: Revision, other: ArticleState | Revision) -> bool:
-    if revision.version is not None and other.version is not None:
-        return revision.version < other.version
-    return bool(revision.revised_at and other.revised_at and revision.revised_at < other.revised_at)
+def _hold(state: ArticleState, revision: Revision, now: datetime) -> Step:
+    """A draft has a slot of its own, so that it neither drops nor outdates what waits for its embargo."""
+    is_draft = revision.status == "draft"
+    kept = revision.model_copy(update={"body": digest(revision.body)}) if is_draft else revision
+    if any(other and is_older(revision, other) for other in (state, state.held, state.draft if is_draft else None)):
+        return decided(state, revision, now, "late", _LATE)
+    if revision == state.held or kept == state.draft:
+        return decided(state, revision, now, "duplicate", "This revision has already been seen.")
+    state = state.replace(touched_at=now, **{"draft" if is_draft else "held": kept})
+    return decided(state, revision, now, "held", f"The revision is {'a draft' if is_draft else 'under embargo'}.")
 
 
 def _identity(revision: Revision, headline: str) -> str:
@@ -177,23 +194,17 @@ def _identity(revision: Revision, headline: str) -> str:
     return digest(order, revision.headline or headline, revision.body, revision.status == "withdrawn", *titles)
 
 
-def _is_repeat(revision: Revision, state: ArticleState, is_held: bool) -> bool:
-    if is_held:
-        return revision == state.held
-    return _identity(revision, state.headline) == state.last_revision
-
-
 def _record(state: ArticleState, revision: Revision, now: datetime) -> ArticleState:
-    known = {
-        name: value
-        for name in ("version", "revised_at", "source", "section", "url")
-        if (value := getattr(revision, name)) is not None
-    }
+    """An unpublished version does not make a published one late: readers see the published one."""
+    known = {n: value for n in ("version", "revised_at", *_DESCRIPTION) if (value := getattr(revision, n)) is not None}
+    history = state.history if state.last_revision else History()
     return state.replace(
         **known,
         last_revision=_identity(revision, state.headline),
         withdrawn=revision.status == "withdrawn",
         held=state.held if state.held and is_older(revision, state.held) else None,
+        draft=state.draft if state.draft and is_older(revision, state.draft) else None,
+        history=history and history.with_revision(revision),
         touched_at=now,
     )
 
@@ -201,85 +212,7 @@ def _record(state: ArticleState, revision: Revision, now: datetime) -> ArticleSt
 def _untitled(state: ArticleState, revision: Revision, now: datetime) -> Step:
     lead, reason = split_sentences(revision.body)[0], "The story has no headline."
     advice, job = digest("untitled", sorted(lead.stems)), None
-    if advice not in state.dismissed:
-        evidence = (Evidence(old="", new=lead.text[:700]),)
-        state, job = _open(
-            state, revision, OpenProposal(proposal_id="", advice=advice), "", now, reason=reason, evidence=evidence
-        )
-    return _decided(state, revision, now, "untitled", reason, job)
-
-
-def _apply_verdict(state: ArticleState, verdict: Verdict, now: datetime) -> Step:
-    if state.open is None or state.open.proposal_id != verdict.proposal_id:
-        return Step(state)  # the story moved on while the editor was deciding
-    if verdict.action == "dismiss":
-        # The headline's own value is only in the baseline, and is needed to see that fact change again.
-        baseline = state.baseline if state.open.is_fact or state.open.has_others else None
-        dismissed = (*state.dismissed, state.open.advice, dismissal_mark(state.all_titles.get(state.open.title, "")))
-        state = state.replace(baseline=baseline, dismissed=dismissed[-_DISMISSALS_KEPT:])
-    reason = f"An editor {_VERDICTS[verdict.action]} the proposal."
-    state, job = _close(state.replace(touched_at=now), verdict.article_id, "resolved", reason, now)
-    return Step(state, job=job)
-
-
-def _open(
-    state: ArticleState, revision: Revision, wanted: OpenProposal, old_body: str, now: datetime, **fields: Any
-) -> tuple[ArticleState, Job]:
-    """The same advice keeps its proposal, brought up to date; new advice supersedes it, and is given its id here."""
-    opened = state.open
-    if opened is None or opened.advice != wanted.advice:
-        proposal_id = digest(revision.article_id, state.sequence + 1, state.headline, revision.body)
-        opened = wanted.model_copy(update={"proposal_id": proposal_id})
-    state = state.replace(open=opened, sequence=state.sequence + 1)
-    proposal = _proposal(state, revision.article_id, opened, now, status="open", **fields)
-    return state, Job(proposal=proposal, old_body=old_body, new_body=revision.body)
-
-
-def _close(
-    state: ArticleState, article_id: str, status: str, reason: str, now: datetime
-) -> tuple[ArticleState, Job | None]:
-    if (opened := state.open) is None:
-        return state, None
-    state = state.replace(open=None, sequence=state.sequence + 1)
-    return state, Job(proposal=_proposal(state, article_id, opened, now, status=status, reason=reason))
-
-
-def _proposal(state: ArticleState, article_id: str, opened: OpenProposal, now: datetime, **fields: Any) -> Proposal:
-    return Proposal(
-        proposal_id=opened.proposal_id,
-        advice=opened.advice,
-        sequence=state.sequence,
-        article_id=article_id,
-        version=state.version,
-        title=opened.title,
-        current_headline=state.all_titles.get(opened.title, ""),
-        source=state.source,
-        section=state.section,
-        url=state.url,
-        created_at=now,
-        **fields,
-    )
-
-
-def _decided(
-    state: ArticleState,
-    revision: Revision,
-    now: datetime,
-    outcome: Outcome,
-    reason: str,
-    job: Job | None = None,
-    score: float | None = None,
-) -> Step:
-    decision = Decision(
-        article_id=revision.article_id,
-        version=revision.version,
-        outcome=outcome,
-        kind=job.proposal.kind if job else None,
-        stale_words=job.proposal.stale_words if job else (),
-        score=score,
-        reason=reason,
-        proposal=job.proposal if job else None,
-        headline=state.headline or None,
-        decided_at=now,
-    )
-    return Step(state, decision, job)
+    if advice not in (*state.dismissed, state.accepted and state.accepted.advice):
+        wanted, evidence = OpenProposal(proposal_id="", advice=advice), (evidence_of(None, lead),)
+        state, job = open_proposal(state, revision.article_id, wanted, "", now, reason=reason, evidence=evidence)
+    return decided(state, revision, now, "untitled", reason, job)

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-import json
+import re
 from datetime import datetime, timedelta
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from monitor.detector.history import History
 from monitor.errors import StorageError
 from monitor.messages import HEADLINE, Revision
 
 STATE_FORMAT = 1
+
+
+class DamagedState(Exception):
+    """Stored state that no release wrote. It is set aside, and costs only its own article's history."""
+
+    cause = "the stored state is damaged, and has been set aside"
 
 
 class OpenProposal(BaseModel):
@@ -25,6 +32,9 @@ class OpenProposal(BaseModel):
     """The advice is about a replaced number, name, date or negation."""
     has_others: bool = False
     """Other titles are stale too, and wait their turn."""
+    is_flagged: bool = False
+    """An editor asked for it, so only a verdict or a new title closes it."""
+    returned: bool = False
 
 
 class ArticleState(BaseModel):
@@ -49,13 +59,22 @@ class ArticleState(BaseModel):
     was_cut: bool = False
     """The last body was suspiciously short, but no paywall or error page."""
     held: Revision | None = None
+    """The revision that waits for its embargo."""
+    draft: Revision | None = None
+    """The newest draft, with a digest in the place of its text."""
+    history: History | None = None
     sequence: int = 0
     open: OpenProposal | None = None
+    accepted: OpenProposal | None = None
+    """Advice that an editor has accepted or edited, while its title has yet to change."""
+    recheck_at: AwareDatetime | None = None
     dismissed: tuple[str, ...] = ()
     source: str | None = None
     section: str | None = None
     url: str | None = None
-    touched_at: datetime | None = None
+    author: str | None = None
+    edit_url: str | None = None
+    touched_at: AwareDatetime | None = None
 
     def replace(self, **fields: object) -> ArticleState:
         return self.model_copy(update=fields)
@@ -68,16 +87,27 @@ class ArticleState(BaseModel):
     def release_at(self) -> datetime | None:
         return self.held.embargoed_until if self.held and self.held.status != "draft" else None
 
+    @property
+    def wake_at(self) -> datetime | None:
+        return min(filter(None, (self.release_at, self.recheck_at)), default=None)
+
     def due_at(self, quiet: timedelta) -> datetime | None:
-        """When a tick will next change something: the embargo's end, or else the article's expiry."""
-        return self.release_at or (self.touched_at + quiet if self.touched_at else None)
+        """When a tick will next change something: an embargo's end or a recheck, or else the article's expiry."""
+        return self.wake_at or (self.touched_at + quiet if self.touched_at else None)
 
     def encode(self) -> bytes:
         return self.model_dump_json(exclude_none=True).encode()
 
     @classmethod
     def decode(cls, stored: bytes) -> ArticleState:
-        fields = json.loads(stored)
-        if fields["format"] > STATE_FORMAT:
-            raise StorageError(f"article state has format {fields['format']}, from a newer release; upgrade this one")
-        return cls.model_validate(fields)
+        """Raises DamagedState, and StorageError for a newer release's."""
+        try:
+            state = cls.model_validate_json(stored)
+            number = state.format
+        except ValueError:
+            found = re.match(rb'{"format":(\d+),', stored) if isinstance(stored, bytes) else None
+            if not found or (number := int(found[1])) <= STATE_FORMAT:
+                raise DamagedState from None
+        if number > STATE_FORMAT:
+            raise StorageError(f"article state has format {number}, from a newer release; upgrade this one")
+        return state

@@ -21,7 +21,7 @@ class StaleStory:
     def __init__(
         self, headline: str, old_body: str, new_body: str, stale_words: Sequence[str] = (), evidence: str = ""
     ) -> None:
-        """`evidence` is the sentence that overtakes the headline, or its start."""
+        """`evidence` is the sentence that overtakes the headline, or a part of it."""
         self.headline, self.stale_words, self._evidence = Sentence(headline), tuple(stale_words), evidence
         self._bodies = old_body, new_body
         self.change = Change(*(without_notes(body, self.headline) for body in self._bodies))
@@ -33,8 +33,8 @@ class StaleStory:
     @cached_property
     def focus(self) -> list[int]:
         """The new body's sentences that have the news."""
-        start = self._evidence.removesuffix("…")
-        quoted = [index for index, sentence in enumerate(self.change.new) if start and sentence.text.startswith(start)]
+        part = self._evidence.strip("…")
+        quoted = [index for index, sentence in enumerate(self.change.new) if part and part in sentence.text]
         return [*(swap.new_sentence for swap in self.swaps), *quoted[:1]]
 
     @cached_property

@@ -19,6 +19,7 @@ from monitor.text.sentences import Sentence
 
 _ALTERNATIVES, _MOST_CHECKED = 3, 5
 _SMALL_EDIT = 0.5
+_CPU_BATCH = 2
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Proposer:
     reader: Reader | None = None
     ranking: Ranking | None = None
     """It was fitted to BART's candidates. Without it they stay in their generators' order."""
+
+    @property
+    def live_batch_size(self) -> int:
+        """Breaking news waits for the batch that is being written, and a CPU gains little from a large one."""
+        return min(self.batch_size, _CPU_BATCH) if self.device == "cpu" else self.batch_size
 
     def propose(self, jobs: Sequence[Job]) -> list[Proposal]:
         """One proposal for each job, in their order. A closing message passes through as it is."""

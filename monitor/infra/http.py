@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -17,3 +18,19 @@ def retry_after(headers: httpx.Headers) -> float:
         seconds = int(value) if value.isdecimal() else parsedate_to_datetime(value).timestamp() - time.time()
         return max(0, min(seconds, _LONGEST_WAIT))
     return 0
+
+
+def status_in_words(status: int) -> str:
+    return f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
+
+
+def failure_in_words(error: BaseException) -> str:
+    """Without the address, which may carry a key."""
+    if isinstance(error, socket.gaierror):
+        return "the host's name was not found"
+    if "CERTIFICATE" in str(error):
+        return "its TLS certificate is not trusted, or has expired"
+    if isinstance(error, TimeoutError | httpx.TimeoutException):
+        return "it did not answer in time"
+    is_unreachable = isinstance(error, httpx.ConnectError)
+    return "no connection could be made" if is_unreachable else f"the request failed ({type(error).__name__})"

@@ -12,3 +12,5 @@ TITLES, TITLE_NAME = 8, 30
 """Beside the headline. Each costs a reading."""
 FIELD_CHARACTERS = 2000
 HTML_DEPTH = 500
+JSON_VALUES = 500_000
+"""In one document. Each takes some hundred bytes of memory, however few it takes to write."""

@@ -11,27 +11,17 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 
 from monitor.errors import InputError
 from monitor.infra import limits
+from monitor.intake.nesting import check_depth
 from monitor.intake.times import parse_time
 from monitor.messages import HEADLINE, Revision, Status
-from monitor.text.normalise import normalise_body, normalise_headline
+from monitor.text.normalise import normalise_body, normalise_headline, plain_punctuation
 
 CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
+_TOP_LINES = 5
 _KINDS = {bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "an object"}
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _ROUNDED_BY_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d\d")
-_NESTING_TAG = re.compile(
-    r"<(/?)(?!(?:p|li|br|hr|img|t[dhr]|d[td]|option|meta|link|input|source|wbr)\b)[a-z][^<>]*(?<!/)>", re.I
-)
-
-
-def check_depth(markup: str, name: str) -> None:
-    """An HTML parser's time grows with the square of the depth."""
-    depth = 0
-    for closing in _NESTING_TAG.findall(markup):
-        depth = max(0, depth - 1) if closing else depth + 1
-        if depth > limits.HTML_DEPTH:
-            raise InputError(f"{name} has HTML nested deeper than the limit of {limits.HTML_DEPTH} elements")
 
 
 def _number_as_text(value: object) -> object:
@@ -92,6 +82,8 @@ class _Fields(BaseModel):
     source: _Label = None
     section: _Label = None
     url: _Label = None
+    author: _Label = None
+    edit_url: _Label = None
 
 
 _PROBLEMS = {
@@ -111,7 +103,14 @@ def to_revision(fields: Mapping[str, Any]) -> Revision:
         name = str((problem := error.errors()[0])["loc"][0])
         raise InputError(f"{name} {_PROBLEMS.get(name, problem['msg'])}") from None
     titles = valid.titles and {name: text for name, text in valid.titles.items() if text}
-    return Revision(**dict(valid) | {"headline": valid.headline or None, "titles": titles})
+    body = _without_headline(valid.body, valid.headline or "")
+    return Revision(**dict(valid) | {"headline": valid.headline or None, "titles": titles, "body": body})
+
+
+def _without_headline(body: str, headline: str) -> str:
+    """Repeated at the top of the body, a headline would vouch for its own stale facts."""
+    lines, repeated = body.split("\n", _TOP_LINES), plain_punctuation(headline).casefold()
+    return "\n".join(line for line in lines if len(line) != len(repeated) or line.casefold() != repeated) or body
 
 
 def _titles(fields: Mapping[str, Any]) -> dict[str, str] | None:

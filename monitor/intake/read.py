@@ -10,7 +10,8 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +19,21 @@ from monitor.errors import InputError
 from monitor.infra import limits
 from monitor.infra.logs import where
 from monitor.intake.documents import MARKUP_FORMATS, TABLE_FORMATS, ReadOptions, read_json_document, read_markup
-from monitor.intake.formats.common import PROBLEM
+from monitor.intake.formats.common import PROBLEM, PUBLISHED_AT, TEASER
 from monitor.intake.formats.schema_org import EXPIRES
 from monitor.intake.formats.table import find_header, read_rows
 from monitor.intake.times import parse_time
-from monitor.intake.validate import Fields, Record
+from monitor.intake.validate import Fields, Record, field_name
 from monitor.text.encoding import decode, decode_lines
+from monitor.text.links import is_url, story_key
 
 NO_RECORDS = "it holds no records"
 _TOO_LARGE = f"too large: the limit is {limits.DOCUMENT_BYTES:,} bytes for one line or document"
+_TOO_MANY_VALUES = f"too many values: the limit is {limits.JSON_VALUES:,} in one JSON document; send JSON Lines"
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _HEADER_LINES = 30
+_SCHEDULED = timedelta(hours=14), timedelta(days=366)
+"""A time of publication that is nearer is in the wrong zone, and one that is further off is a slip."""
 _BINARY = {b"PK\x03\x04": "a zip or Excel file", b"\xd0\xcf\x11\xe0": "an old Office file", b"%PDF": "a PDF"}
 # Not strict, so that a tab or line end typed into a string is text.
 _JSON = json.JSONDecoder(strict=False)
@@ -37,10 +43,14 @@ _GAP = re.compile(r"[\s,]*")
 
 def read_files(names: Iterable[str], options: ReadOptions, now: datetime | None = None) -> Iterator[Record]:
     """`-` is standard input."""
+    ids: dict[str, str] = {}
     for name in names:
+        label = "standard input" if name == "-" else name
         try:
             with io.FileIO(sys.stdin.fileno(), closefd=False) if name == "-" else io.FileIO(Path(name)) as file:
-                yield from _read(io.BufferedReader(file), "standard input" if name == "-" else name, options, now)
+                records = _read(io.BufferedReader(file), label, options, now, ids)
+                yield next(records, Record(label, error=NO_RECORDS))
+                yield from records
         except OSError as error:
             yield Record(name, error=f"cannot be read: {error.strerror or error}")
 
@@ -57,7 +67,7 @@ def read_bytes(data: bytes | None, name: str, options: ReadOptions) -> list[Reco
     if len(data) > limits.DOCUMENT_BYTES or data.startswith(b"\x1f\x8b"):
         return [Record(name, error=_TOO_LARGE if len(data) > limits.DOCUMENT_BYTES else "the record is gzipped twice")]
     try:
-        found = _read(io.BufferedReader(io.BytesIO(data)), name, options, None)
+        found = _read(io.BufferedReader(io.BytesIO(data)), name, options, None, {})
         records = list(itertools.islice(found, limits.MESSAGE_RECORDS + 1))
     except Exception as error:  # a parser's fault must not stop a service that would then meet the message again
         return [Record(name, error=f"the reader failed: {where(error)}")]
@@ -66,7 +76,8 @@ def read_bytes(data: bytes | None, name: str, options: ReadOptions) -> list[Reco
     return records or [Record(name, error=NO_RECORDS)]
 
 
-def _read(stream: Any, name: str, options: ReadOptions, now: datetime | None) -> Iterator[Record]:
+def _read(stream: Any, name: str, options: ReadOptions, now: datetime | None, ids: dict[str, str]) -> Iterator[Record]:
+    """`ids` has the first id of each story that a feed names by its address, which may be spelled in several ways."""
     try:
         if stream.peek(2).startswith(b"\x1f\x8b"):
             stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
@@ -74,7 +85,9 @@ def _read(stream: Any, name: str, options: ReadOptions, now: datetime | None) ->
             if isinstance(fields, str):
                 yield Record(f"{name}{place}", error=_why_not_json(fields), raw=fields)
             else:
-                yield Record(f"{name}{place}", _unless_expired(fields, now), fields.get(PROBLEM))
+                if TEASER in fields and is_url(address := fields["article_id"]):
+                    fields["article_id"] = ids.setdefault(story_key(address), address)
+                yield Record(f"{name}{place}", _timed(fields, options.timezone, now), fields.get(PROBLEM))
     except InputError as error:
         yield Record(name, error=str(error))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -142,7 +155,8 @@ def _pretty_or_broken(lines: Iterator[str], options: ReadOptions) -> Iterator[tu
         held.append(line)
         size += len(line)
     text, start, number = "".join(held), 0, 1
-    while size <= limits.DOCUMENT_BYTES:
+    is_bounded = size <= limits.DOCUMENT_BYTES and not _has_too_many_values(text)
+    while is_bounded:
         gap = _GAP.match(text, start)
         begin = gap.end() if gap else start
         number += text.count("\n", start, begin)
@@ -161,10 +175,24 @@ def _pretty_or_broken(lines: Iterator[str], options: ReadOptions) -> Iterator[tu
         yield f", line {number}", "".join(rest)
 
 
+def parse_json(text: str) -> Any:
+    """Raises InputError past the limit, and what `json` raises."""
+    if _has_too_many_values(text):
+        raise InputError(_TOO_MANY_VALUES)
+    return _JSON.decode(text)
+
+
+def _has_too_many_values(text: str) -> bool:
+    def is_over(part: str) -> bool:
+        return len(part) > limits.JSON_VALUES and sum(map(part.count, ",[{")) > limits.JSON_VALUES
+
+    return is_over(text) and (text.count('"') > 8 * limits.JSON_VALUES or is_over(_STRING.sub("", text)))
+
+
 def _parse(text: str) -> Any:
     try:
-        return _JSON.decode(text) if len(text) <= limits.DOCUMENT_BYTES else _NOT_JSON
-    except (ValueError, RecursionError):
+        return parse_json(text) if len(text) <= limits.DOCUMENT_BYTES else _NOT_JSON
+    except (InputError, ValueError, RecursionError):
         return _NOT_JSON
 
 
@@ -172,7 +200,9 @@ def _why_not_json(text: str) -> str:
     if len(text) > limits.DOCUMENT_BYTES:
         return _TOO_LARGE
     try:
-        _JSON.decode(text.rstrip())
+        parse_json(text.rstrip())
+    except InputError as error:
+        return str(error)
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if error.lineno > 1 else ""
         return f"not JSON: {error.msg.removesuffix(' at')} at {line}column {error.colno}"
@@ -190,9 +220,20 @@ def _numbered(place: str, articles: Iterable[Fields]) -> Iterator[tuple[str, Fie
         yield (f"{place}, item {number}" if len(first) > 1 else place), fields
 
 
-def _unless_expired(fields: Fields, now: datetime | None) -> Fields:
-    try:
-        expired = fields.get(EXPIRES) and parse_time(fields[EXPIRES], "expires") <= (now or datetime.now(UTC))
-    except InputError:
-        return fields
-    return fields | {"status": "withdrawn"} if expired else fields
+def _timed(fields: Fields, zone: tzinfo | None, now: datetime | None) -> Fields:
+    """With its times in UTC, withdrawn if it has expired, and held if it is yet to be published."""
+
+    def moment(name: str) -> datetime | None:
+        with suppress(InputError):  # validation reports it
+            return parse_time(fields[name], name, zone or UTC) if fields.get(name) else None
+        return None
+
+    for name in fields if zone else ():
+        if field_name(name) in ("revised_at", "embargoed_until") and (known := moment(name)):
+            fields[name] = known.isoformat()
+    expires, published, now = moment(EXPIRES), moment(PUBLISHED_AT), now or datetime.now(UTC)
+    if expires and expires <= now:
+        return fields | {"status": "withdrawn"}
+    if published and _SCHEDULED[0] < published - now < _SCHEDULED[1]:
+        return fields | {"embargoed_until": published.isoformat(), "revised_at": None}
+    return fields

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
 
 from dateutil import parser
 
@@ -14,19 +15,18 @@ _HOURS_EAST |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b")
 _NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC)(?=[+-]\d)")
 _NUMERIC = re.compile(r"\d+(?:\.\d+)?")
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
-def parse_time(value: object, field: str) -> datetime:
-    """In UTC, which is also what a time without a zone is taken to be."""
+def parse_time(value: object, field: str, zone: tzinfo = UTC) -> datetime:
+    """In UTC. `zone` is that of a time without one, and gives an abbreviation such as IST its meaning."""
     try:
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise ValueError
         text = str(value).strip()
-        moment = (
-            _from_number(float(text)) if _NUMERIC.fullmatch(text) and len(text) not in (8, 14) else _from_text(text)
-        )
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        is_number = _NUMERIC.fullmatch(text) and len(text) not in (8, 14)
+        moment = _from_number(float(text)) if is_number else _from_text(text, zone)
+        return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
     except InputError as error:
         raise InputError(f"{field}: {error}") from None
     except (ValueError, ArithmeticError, OSError):
@@ -41,7 +41,7 @@ def _from_number(number: float) -> datetime:
     return datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
 
 
-def _from_text(text: str) -> datetime:
+def _from_text(text: str, zone: tzinfo) -> datetime:
     if len(text) > 80:
         raise ValueError
     try:
@@ -55,7 +55,7 @@ def _from_text(text: str) -> datetime:
     # dateutil reads "GMT+2" as POSIX does, west of Greenwich, and fills a missing year or day from its default.
     text = _NAMED_OFFSET.sub("", text)
     readings = {
-        parser.parse(text, default=default, dayfirst=dotted, tzinfos=_zone)
+        parser.parse(text, default=default, dayfirst=dotted, tzinfos=partial(_offset, zone))
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     }
     if len(readings) > 1:
@@ -63,9 +63,14 @@ def _from_text(text: str) -> datetime:
     return readings.pop()
 
 
-def _zone(name: str | None, offset: int | None) -> int | None:
+def _offset(zone: tzinfo, name: str | None, offset: int | None) -> int | None:
     if offset is not None or not name:
         return offset
+    for season in (datetime(2025, month, 15, tzinfo=zone) for month in (1, 7)):
+        if season.tzname() == name:
+            return int((season.utcoffset() or timedelta()).total_seconds())
     if name not in _HOURS_EAST:
-        raise InputError(f"the time zone {name} is not known or has several meanings; write an offset like +05:30")
+        raise InputError(
+            f"the time zone {name} is not known or has several meanings; set `timezone`, or write an offset like +05:30"
+        )
     return _HOURS_EAST[name] * 3600

@@ -50,7 +50,11 @@ def build_detector(settings: Settings) -> Detector:
         strict = calibration.strict_threshold if settings.strict_threshold is None else settings.strict_threshold
     threshold = assessor.thresholds[settings.sensitivity] if settings.threshold is None else settings.threshold
     metrics.DETECTOR.labels(reader.model.name if reader else "words", reader.model.device if reader else "cpu").set(1)
-    return Detector(TitleJudge(assessor, threshold, strict), timedelta(days=settings.expire_days))
+    return Detector(
+        TitleJudge(assessor, threshold, strict),
+        timedelta(days=settings.expire_days),
+        timedelta(minutes=settings.recheck_minutes),
+    )
 
 
 def load_reader(settings: Settings) -> Reader | None:

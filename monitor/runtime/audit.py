@@ -7,27 +7,27 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cmp_to_key
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from monitor.detector.decide import Detector, is_older
+from monitor.detector.decide import Detector
+from monitor.detector.history import is_older
 from monitor.errors import InputError, SettingsError
 from monitor.generator.propose import Proposer
 from monitor.infra.database import Database
-from monitor.intake.documents import ReadOptions, is_html
+from monitor.intake.documents import ReadOptions
 from monitor.intake.feeds.apis import FeedAddress
-from monitor.intake.feeds.discovery import feed_addresses, is_story, parse_page
 from monitor.intake.feeds.fetch import Fetcher, FetchError
-from monitor.intake.feeds.poller import Poller, as_utf8
-from monitor.intake.read import read_bytes, read_files
+from monitor.intake.feeds.history import read_history
+from monitor.intake.feeds.poller import Poller
+from monitor.intake.read import read_files
 from monitor.intake.validate import Record, validate
-from monitor.messages import DeadLetter, Decision, Revision
+from monitor.messages import DeadLetter, Decision, Revision, SourceHealth
 from monitor.runtime.replay import replay_revisions
 from monitor.settings import Settings
-from monitor.text.encoding import decode
+from monitor.text.links import is_url
 
 _BARE_HOST = re.compile(r"(?:www\.[\w.-]+|[\w.-]+\.(?:com|org|net|news|co\.\w\w))(?:/\S*)?")
 
@@ -55,42 +55,36 @@ def _as_it_stands(history: list[Revision | DeadLetter], now: datetime) -> Revisi
     return public[-1].model_copy(update=known)
 
 
-def read_sources(sources: Sequence[str], settings: Settings, limit: int, report: Report) -> Iterator[Record]:
+def read_sources(
+    sources: Sequence[str], settings: Settings, limit: int, report: Report, past_days: float | None = None
+) -> Iterator[Record]:
     """A source that cannot be read is one rejected record, and costs the others nothing."""
     for source in sources:
         url = f"https://{source}" if _BARE_HOST.fullmatch(source) and not Path(source).exists() else source
-        if not url.lower().startswith(("http://", "https://")):
+        if not is_url(url):
             yield from read_files([source], ReadOptions.of(settings))
             continue
         name = "the address"
         try:
             name = FeedAddress(url).name
-            yield from asyncio.run(_read_address(url, settings, limit, report))
+            if past_days:
+                records, posts = asyncio.run(read_history(url, settings, past_days, limit))
+                report(f"{name}: {len(records):,} revisions of {posts:,} stories")
+                yield from records
+            else:
+                yield from asyncio.run(_read_source(url, settings, limit, report))
         except (FetchError, InputError, SettingsError) as error:
             yield Record(name, error=str(error).removeprefix("--feed: "))
 
 
-async def _read_address(url: str, settings: Settings, limit: int, report: Report) -> list[Record]:
-    fetcher = Fetcher(allow_private=settings.allow_private_addresses)
-    response = await fetcher.get(FeedAddress(url).url, trusted=True)
-    if not is_html(body := as_utf8(response)):
-        return await _read_feed(url, True, fetcher, settings, limit, report)
-    page = parse_page(decode(body))
-    if is_story(page) and urlsplit(response.url).path.strip("/"):
-        records = read_bytes(body, FeedAddress(url).name, ReadOptions("html"))
-        known = {"article_id": FeedAddress(url).base, "url": FeedAddress(url).base}
-        return [
-            replace(r, fields=known | {k: v for k, v in (r.fields or {}).items() if v is not None}) for r in records
-        ]
-    for address in feed_addresses(page, response.url):
-        try:
-            # Only the host that the operator named may be a private one.
-            trusted = urlsplit(address)[:2] == urlsplit(url)[:2]
-            if records := await _read_feed(address, trusted, fetcher, settings, limit, report):
-                return records
-        except (FetchError, InputError, SettingsError):
-            continue
-    raise InputError("no feed, WordPress API or sitemap with stories was found there; give the feed's own address")
+async def _read_source(url: str, settings: Settings, limit: int, report: Report) -> list[Record]:
+    records, health, failures = await read_once(url, settings, limit)
+    for cause, count in Counter(failures).most_common():
+        report(f"{health.name}: {count:,} of its pages could not be read: {cause}")
+    if failures and not records:
+        raise InputError("none of its stories could be read")
+    report(f"{health.name}: {min(limit, len(records)):,} stories, from the {health.kind} at {health.address}")
+    return records[:limit]
 
 
 @dataclass
@@ -102,17 +96,10 @@ class _Collected:
         return []
 
 
-async def _read_feed(
-    url: str, trusted: bool, fetcher: Fetcher, settings: Settings, limit: int, report: Report
-) -> list[Record]:
-    inbox, name = _Collected(), FeedAddress(url).name
-    settings = settings.model_copy(update={"feeds": (url,)})
+async def read_once(url: str, settings: Settings, pages: int) -> tuple[list[Record], SourceHealth, list[str]]:
+    """What a source has now, with nothing kept; and why each of its pages failed that did."""
+    inbox, fetcher = _Collected(), Fetcher(allow_private=settings.allow_private_addresses)
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / "audit.sqlite3") as database:
-        failures = await Poller(url, database, fetcher, inbox, settings, trusted=trusted).read_once(limit)
-    for cause, count in Counter(failures).most_common():
-        report(f"{name}: {count:,} of its pages could not be read: {cause}")
-    if inbox.records:
-        report(f"{name}: {min(limit, len(inbox.records)):,} stories")
-    elif failures:
-        raise InputError("none of its stories could be read")
-    return inbox.records[:limit]
+        poller = Poller(url, database, fetcher, inbox, settings.model_copy(update={"feeds": (url,)}))
+        failures = await poller.read_once(pages)
+    return inbox.records, poller.health, failures

@@ -3,55 +3,95 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from monitor.errors import BrokerError
 from monitor.infra import metrics
 from monitor.infra.database import Database
 from monitor.infra.service import Service
 from monitor.intake.inbox import Inbox
-from monitor.newsroom.alerts.channels import alert_sender, configured_channels, webhook_sender
+from monitor.messages import Report
+from monitor.newsroom.alerts.channels import alert_sender, configured_channels, summary_of, webhook_sender
 from monitor.newsroom.alerts.notifier import Notifier
 from monitor.newsroom.alerts.outbox import Outbox, Sender
-from monitor.newsroom.desk.board import Desk
+from monitor.newsroom.cms import Publisher
+from monitor.newsroom.desk.board import Board
+from monitor.newsroom.desk.verdicts import PUBLISHING, Verdicts
+from monitor.newsroom.reports import REPORT_SECONDS, Reports
 from monitor.settings import Settings
 
 CMS_CHANNEL = "cms:verdicts"
 
+Tell = Callable[[Report], Awaitable[None]]
+"""Hands a report to the notifier and the desk."""
 
-def add_poller(service: Service, database: Database, settings: Settings, inbox: Inbox) -> None:
-    from monitor.intake.feeds.fetch import Fetcher
-    from monitor.intake.feeds.poller import Poller
 
-    fetcher = Fetcher(allow_private=settings.allow_private_addresses)
-    for url in dict.fromkeys(settings.feeds):
-        poller = Poller(url, database, fetcher, inbox, settings)
+def add_poller(service: Service, database: Database, settings: Settings, inbox: Inbox, tell: Tell) -> None:
+    pollers = []
+    if settings.feeds:
+        from monitor.intake.feeds.fetch import Fetcher
+        from monitor.intake.feeds.poller import Poller
+
+        fetcher = Fetcher(allow_private=settings.allow_private_addresses)
+        pollers = [Poller(url, database, fetcher, inbox, settings) for url in dict.fromkeys(settings.feeds)]
+    for poller in pollers:
         service.add(poller.poll)
         service.add(poller.follow)
+    service.add(partial(_report, f"ingest {database.identity}", lambda: {"sources": [p.health for p in pollers]}, tell))
 
 
-def add_notifier(service: Service, database: Database, settings: Settings, desk_url: str | None) -> Notifier:
+def add_notifier(
+    service: Service, database: Database, settings: Settings, reports: Reports, desk_url: str | None, tell: Tell
+) -> Notifier:
     channels, outbox = configured_channels(settings), Outbox(database)
-    notifier = Notifier(database, channels, settings.settle_seconds)
+    waits = settings.settle_seconds, reports, settings.writer_wait_seconds, settings.timezone
+    notifier = Notifier(database, channels, *waits)
     for channel in channels:
-        sender = alert_sender(channel, desk_url)
-        service.add(partial(outbox.deliver, channel.name, sender, partial(notifier.sent, channel.name)))
+        send, sent = alert_sender(channel, desk_url), partial(notifier.sent, channel.name)
+        service.add(partial(outbox.deliver, channel.name, send, sent, summary_of(channel, desk_url)))
     service.add(hourly(notifier.prune))
+    service.add(
+        partial(_report, f"notifier {database.identity}", partial(_health, outbox, [c.name for c in channels]), tell)
+    )
     return notifier
 
 
-def add_desk(service: Service, database: Database, settings: Settings, senders: Mapping[str, Sender]) -> Desk:
+def add_desk(
+    service: Service, database: Database, settings: Settings, reports: Reports, senders: Mapping[str, Sender]
+) -> Verdicts:
     """Each verdict goes to every one of `senders`, and to the CMS's webhook."""
     if settings.cms_webhook:
         senders = {**senders, CMS_CHANNEL: webhook_sender(settings.cms_webhook, settings.webhook_secret)}
-    outbox = Outbox(database)
-    desk = Desk(database, outbox, list(senders))
-    for name, sender in senders.items():
+    board, outbox = Board(database), Outbox(database)
+    verdicts = Verdicts(board, reports, list(senders), Publisher(settings.cms), settings.undo_seconds)
+    for name, sender in {**senders, PUBLISHING: verdicts.publish}.items():
         service.add(partial(outbox.deliver, name, sender))
-    service.add(hourly(desk.prune))
-    metrics.OPEN_PROPOSALS.set_function(desk.count_open)
-    return desk
+    service.add(verdicts.keep_finalising)
+    service.add(hourly(board.prune))
+    health = partial(_health, outbox, [CMS_CHANNEL] * bool(settings.cms_webhook))
+    service.add(partial(_report, f"desk {database.identity}", health, lambda r: asyncio.to_thread(reports.put, r)))
+    metrics.OPEN_PROPOSALS.set_function(board.count_open)
+    return verdicts
+
+
+def _health(outbox: Outbox, channels: list[str]) -> dict[str, Any]:
+    return {"channels": list(map(outbox.health, channels))}
+
+
+async def _report(reporter: str, look: Callable[[], dict[str, Any]], tell: Tell) -> None:
+    told, told_at = None, 0.0
+    while True:
+        found = await asyncio.to_thread(look)
+        if found != told or (any(found.values()) and time.monotonic() - told_at > REPORT_SECONDS):
+            with suppress(BrokerError):
+                await tell(Report(reporter=reporter, reported_at=datetime.now(UTC), **found))
+                told, told_at = found, time.monotonic()
+        await asyncio.sleep(1)
 
 
 def hourly(task: Callable[[], None]) -> Callable[[], Coroutine[Any, Any, None]]:

@@ -9,8 +9,11 @@ from monitor.detector.decide import Detector
 from monitor.detector.state import ArticleState
 from monitor.infra import metrics
 from monitor.infra.logs import where
-from monitor.messages import Arrival, DeadLetter, Decision, Event, Job, Tick
+from monitor.messages import Arrival, DeadLetter, Decision, Event, Job, Proposal, Tick
 from monitor.text.normalise import as_html
+
+CLOSING = 2
+"""The rank of a closing message."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ def apply_event(
     except Exception as error:
         letter = _dead_letter(f"the detector failed: {where(error)}", state, event, now, position)
         if stored and isinstance(event, Tick):  # or it would be due again at once
-            stored = stored.replace(held=None, touched_at=now)
+            stored = stored.replace(held=None, recheck_at=None, touched_at=now)
         return Effects(stored, floor, letter.decision(now), dead_letter=letter)
     if step.expired:
         return Effects(None, max(floor, step.state.sequence), step.decision, step.job)
@@ -47,6 +50,11 @@ def apply_event(
 def rejection(letter: DeadLetter, now: datetime) -> Effects:
     """For a record that never became an event."""
     return Effects(decision=letter.decision(now), dead_letter=letter)
+
+
+def rank_of(proposal: Proposal) -> int:
+    """The writer takes the highest first, and of those the newest. A closing message needs no text, and never waits."""
+    return CLOSING if proposal.status != "open" else int(proposal.kind == "wrong")
 
 
 def skip_if_superseded(job: Job, newest_sequence: int) -> bool:

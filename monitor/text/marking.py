@@ -40,3 +40,14 @@ def mark_words(text: str, phrases: Sequence[str]) -> list[Run]:
     """The text's runs, with these phrases as the changed ones."""
     parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, phrases))})(?!\w)", text) if phrases else [text]
     return [Run(part, bool(index % 2)) for index, part in enumerate(parts) if part]
+
+
+def around(text: str, position: int, length: int) -> str:
+    """About `length` characters of a long text, in whole words, with `position` among them."""
+    if len(text) <= length:
+        return text
+    start = max(0, min(position - length // 2, len(text) - length))
+    start = text.find(" ", start, position) + 1 or start if start else 0
+    end = start + length
+    end = len(text) if end >= len(text) - 1 else max(text.rfind(" ", position + 1, end), end - 30)
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))

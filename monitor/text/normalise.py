@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 import unicodedata
+from itertools import pairwise
 from typing import Any
 
 from ftfy import fix_encoding
@@ -39,12 +40,16 @@ _PLAIN = {
     "ﬂ": "fl",
 }
 _BREAK = "\u2029"
+_GLUED = re.compile(r"""([.!?](?<=[a-z\d]{3}.)"?)(?=[A-Z][a-z]*[ ,'])""")
+_SENTENCE_END = re.compile(r"""[.!?:;][)"']*$""")
+_OPEN_END = re.compile(r"(?:,| (?:a|an|the|and|or|of|by|with|from|than|that|at least))$")
+_WIDEST_WRAP = 100
 
 
 def normalise_body(raw: str) -> str:
     """One paragraph a line, with plain quotes and no markup, wrong decoding or timestamp lines."""
     lines = (plain_punctuation(line) for line in _lines(raw))
-    return "\n".join(line for line in lines if not is_timestamp_line(line))
+    return _GLUED.sub(r"\1 ", "\n".join(_unwrapped([line for line in lines if not is_timestamp_line(line)])))
 
 
 def normalise_headline(raw: str) -> str:
@@ -72,6 +77,30 @@ def _lines(raw: str) -> list[str]:
     mended = "\n".join(fix_encoding(line) if _MAYBE_MOJIBAKE.search(line) else line for line in text.split("\n"))
     lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", mended)).splitlines()
     return [" ".join(words) for line in lines if (words := line.split())]
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """Join the lines of a sentence that a <br> or a wire's fixed width has broken."""
+    breaks = [_is_mid_sentence(line, following) for line, following in pairwise(lines)]
+    if not any(breaks):
+        return lines
+    width = max(map(len, lines))
+    paragraphs = [[lines[0]]]
+    for is_broken, (line, following) in zip(breaks, pairwise(lines), strict=True):
+        is_full = len(line) + len(following.partition(" ")[0]) >= width - 5 and _WIDEST_WRAP / 2 < width <= _WIDEST_WRAP
+        if is_broken or (is_full and not _SENTENCE_END.search(line[-5:])):
+            paragraphs[-1].append(following)
+        else:
+            paragraphs.append([following])
+    return list(map(" ".join, paragraphs))
+
+
+def _is_mid_sentence(line: str, following: str) -> bool:
+    """A subheading or a list's item has no full stop either, but it is short, or a capital comes next."""
+    if _SENTENCE_END.search(line[-5:]) or line.count(" ") < 3:
+        return False
+    goes_on = following.partition(" ")[0].islower() or (following[0].isdigit() and line.count(" ") > 7)
+    return goes_on or bool(_OPEN_END.search(line[-12:]))
 
 
 def _html_text(markup: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -37,6 +38,7 @@ _IRREGULAR = {
     ).split("|")
     for form in forms.split()[1:]
 }
+_UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
 def tokenize(text: str) -> list[str]:
@@ -70,3 +72,9 @@ def is_negation(token: str) -> bool:
 
 def dice(a: frozenset[str], b: frozenset[str]) -> float:
     return 2 * len(a & b) / (len(a) + len(b)) if a or b else 1.0
+
+
+def searchable(*texts: str | None) -> str:
+    """Folded, and with no accents."""
+    letters = unicodedata.normalize("NFKD", fold(" ".join(filter(None, texts))).casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter)).translate(_UNACCENTED)

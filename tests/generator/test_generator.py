@@ -108,7 +108,7 @@ def test_a_verb_from_the_lead_agrees_with_the_headlines_subject(headline, text, 
     assert mend_words(text, StaleStory(headline, "", "Members of the port's board have rejected a berth.")) == mended
 
 
-@pytest.mark.parametrize(("told", "written"), [("second", "second"), ("2nd", "2nd"), ("third", "2nd")])
+@pytest.mark.parametrize(("in_story", "written"), [("second", "second"), ("2nd", "2nd"), ("third", "2nd")])
 def test_an_ordinal_is_written_as_the_story_writes_it(in_story, written):
     story = StaleStory("Ferries cancelled", "", f"Ferries were cancelled for a {in_story} day.")
     assert mend_words("Ferries cancelled for 2nd day", story) == f"Ferries cancelled for {written} day"

@@ -1,4 +1,3 @@
-import asyncio
 import gzip
 import json
 import time
@@ -7,39 +6,9 @@ import pytest
 
 from monitor.intake.feeds.fetch import Fetcher, FetchError, Forbidden, is_public
 from monitor.intake.feeds.following import Following, Story
-from monitor.intake.feeds.poller import Poller
-from monitor.intake.validate import validate
-from monitor.settings import Settings
+from tests.support.polling import Watch
 from tests.support.servers import page, rss
 from tests.support.stories import HEADLINE, body
-
-
-class Watch:
-    """A poller that the test steps by hand."""
-
-    def __init__(self, url, database, allow_private=True):
-        self._taken, self._database = [], database
-        settings = Settings(feeds=[url], poll_seconds=0.01)
-        self._poller = Poller(url, database, Fetcher(allow_private=allow_private), self, settings)
-
-    async def submit(self, records):
-        self._taken += map(validate, records)
-        return []
-
-    async def look(self):
-        """What one round of polling brings in."""
-        self._taken = []
-        await self._poller.poll_once()
-        self._database.run(
-            "UPDATE followed SET due_at = 0 WHERE listed_at < ? OR due_at < ?", time.time() - 0.02, time.time() + 0.02
-        )
-        await self._poller.follow_once()
-        return self._taken
-
-    async def later(self):
-        await asyncio.sleep(0.1)
-        self._database.run("UPDATE followed SET due_at = 0")
-        return await self.look()
 
 
 async def test_a_teaser_is_followed_on_its_page_also_after_it_leaves_the_feed(site, database):
@@ -52,14 +21,14 @@ async def test_a_teaser_is_followed_on_its_page_also_after_it_leaves_the_feed(si
         body(),
         "Orlby Courier",
     )
-    assert await watch.later() == []
+    assert await watch.look() == []
     assert site.seen("/feed", 304) and site.seen("/mill", 304)
 
     site.pages |= {"/feed": rss(), "/mill": page(HEADLINE, body("Six"))}
-    assert [revision.body for revision in await watch.later()] == [body("Six")]
+    assert [revision.body for revision in await watch.look()] == [body("Six")]
     del site.pages["/mill"]
-    assert await watch.later() == []
-    assert [revision.status for revision in await watch.later()] == ["withdrawn"]
+    assert await watch.look() == []
+    assert [revision.status for revision in await watch.look()] == ["withdrawn"]
 
 
 async def test_a_sitemap_index_and_json_ld(site, database):
@@ -94,7 +63,7 @@ async def test_an_api_is_asked_for_a_story_that_has_left_its_list(site, database
     site.pages[own_path] = json.dumps(alone)
     for listed in (["Four"], ["Four"], ["Six"], []):
         site.pages[feed.partition("?")[0]] = json.dumps(listing(*listed))
-        tolls += [revision.body.split()[0] for revision in await (watch.look() if listed else watch.later())]
+        tolls += [revision.body.split()[0] for revision in await watch.look()]
     assert tolls == ["Four", "Six", "Nine"]
 
 
@@ -107,9 +76,9 @@ async def test_a_whole_story_that_leaves_the_feed_is_no_change_until_its_page_ch
     }
     assert len(await watch.look()) == 1
     site.pages["/feed"] = json.dumps(feed | {"items": []})
-    assert await watch.later() == []
+    assert await watch.look() == []
     site.pages["/mill"] = page(HEADLINE, body("Six"))
-    assert [revision.body for revision in await watch.later()] == [body("Six")]
+    assert [revision.body for revision in await watch.look()] == [body("Six")]
 
 
 @pytest.mark.parametrize("closed_by", ["robots.txt", "a private address"])
@@ -132,7 +101,7 @@ async def test_odd_items_cost_the_feed_nothing(site, database):
     )
     watch = Watch(f"{site.url}/feed", database)
     assert {found.article_id for found in await watch.look()} >= {"a", "c", None}
-    assert await watch.later() == []
+    assert await watch.look() == []
 
 
 async def test_a_redirect_to_a_private_address_is_not_followed(site):

@@ -18,8 +18,7 @@ from monitor.detector.decide import Detector
 from monitor.infra.database import Database
 from monitor.intake.validate import Record, validate
 from monitor.messages import Arrival, DeadLetter, Decision, Proposal, Tick, Verdict
-from monitor.newsroom.alerts.outbox import Outbox
-from monitor.newsroom.desk.board import Desk
+from monitor.newsroom.desk.board import Board
 from monitor.runtime.embedded.pipeline import Pipeline
 from monitor.runtime.kafka.detector import KafkaDetector
 from monitor.runtime.kafka.envelopes import Envelope
@@ -48,7 +47,7 @@ class Faulty(Detector):
 class Embedded:
     def __init__(self, database, detector, proposer):
         self.now, self.proposals, self._proposer, self._database = NOW, [], proposer, database
-        desk = Desk(database, Outbox(database), [])
+        desk = Board(database)
         self.decisions = []
         desk.note = self.decisions.append
         self._pipeline = Pipeline(database, detector, desk, lambda: self.now)

@@ -1,5 +1,6 @@
 import json
 import signal
+import socket
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -129,5 +130,23 @@ def test_doctor_names_what_is_wrong(site, tmp_path):
     result = run("doctor", *flags, data_dir=tmp_path)
     wrong = [line for line in result.stdout.splitlines() if line.startswith("WRONG")]
     assert (result.returncode, len(wrong)) == (1, 2), result.stdout + result.stderr
-    assert "not a feed" in wrong[0] and "HTTP 403" in wrong[1]
+    assert "it lists no story" in wrong[0] and "HTTP 403" in wrong[1]
     assert "hunter2" not in result.stdout + result.stderr
+
+
+def test_damaged_state_costs_only_its_own_history(start, tmp_path):
+    monitor = start("serve").ready()
+    monitor.submit(mill(1), mill(2, "Six"))
+    eventually(monitor.proposals)
+    with closing(sqlite3.connect(tmp_path / "data" / "monitor.sqlite3")) as connection, connection:
+        connection.executescript("UPDATE articles SET state = x'ff'; INSERT INTO jobs VALUES ('other', x'ff', 0)")
+    monitor.submit(mill(3), mill(4, "Nine"))
+    eventually(lambda: "Nine injured" in monitor.get("/v1/proposals").text)
+    eventually(lambda: succeed("dead-letters", data_dir=tmp_path / "data").count("is damaged") == 2)
+
+
+def test_an_unsigned_request_is_refused_before_its_body_is_read(start):
+    monitor = start("serve", signing_secret="shh").ready()
+    with socket.create_connection(("127.0.0.1", httpx.URL(monitor.url).port), timeout=10) as connection:
+        connection.sendall(b"POST /v1/revisions HTTP/1.1\r\nHost: localhost\r\nContent-Length: 30000000\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 401"

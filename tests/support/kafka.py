@@ -18,12 +18,12 @@ class Cluster:
 
     def put(self, *values, topic="revisions", key=None, partition=0, headers={}):  # noqa: B006
         encoded = [json.dumps(value).encode() if isinstance(value, dict) else value for value in values]
+        self.publish([Outgoing(getattr(self.topics, topic), key, value, headers, partition) for value in encoded])
 
+    def publish(self, messages):
         async def publish():
             async with open_publisher(self.settings) as publisher:
-                await publisher.publish(
-                    Outgoing(getattr(self.topics, topic), key, v, headers, partition) for v in encoded
-                )
+                await publisher.publish(messages)
 
         asyncio.run(publish())
 

@@ -88,6 +88,9 @@ class Running:
     def post(self, path, json=None, **options):
         return httpx.post(self.url + path, json=json, timeout=60, **options)
 
+    def request(self, method, path):
+        return httpx.request(method, self.url + path, timeout=60)
+
     def submit(self, *revisions):
         response = self.post("/v1/revisions", list(revisions))
         assert response.status_code == 202, response.text

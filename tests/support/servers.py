@@ -28,7 +28,7 @@ class Site:
 
         class Handler(BaseHTTPRequestHandler):
             def answer(self):
-                sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                sent = self.sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 page = site.pages.get(self.path.partition("?")[0], (404, {}, ""))
                 if callable(page):
                     return page(self)
@@ -46,7 +46,7 @@ class Site:
                 self.end_headers()
                 return self.wfile.write(content)
 
-            do_GET = do_POST = answer
+            do_GET = do_POST = do_PUT = answer
 
             def log_message(self, *_):
                 pass

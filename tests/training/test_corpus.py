@@ -10,9 +10,11 @@ import pytest
 from monitor.errors import InputError
 from monitor.intake.documents import ReadOptions
 from monitor.messages import Revision
-from monitor.newsroom.alerts.outbox import Outbox
-from monitor.newsroom.desk.board import Desk, Judgement
+from monitor.newsroom.cms import Publisher
+from monitor.newsroom.desk.board import Board
 from monitor.newsroom.desk.export import export_feedback, stored_feedback
+from monitor.newsroom.desk.verdicts import Judgement, Verdicts
+from monitor.newsroom.reports import Reports
 from tests.support.processes import parsed
 from tests.support.stories import HEADLINE, NOW, decide, mill
 from training.corpus.pairing import pairs_of
@@ -92,8 +94,11 @@ def test_newsedits_diffengine_and_hren(tmp_path):
 
 
 def test_the_desks_feedback(database, tmp_path):
-    desk, proposal = Desk(database, Outbox(database), []), decide(mill(1), mill(2, "Six"))[1].proposal
-    desk.record(proposal)
+    desk, proposal = (
+        Verdicts(Board(database), Reports(database), [], Publisher([])),
+        decide(mill(1), mill(2, "Six"))[1].proposal,
+    )
+    desk.board.record(proposal)
     desk.judge(proposal.proposal_id, Judgement(action="accept"))
     (exported := tmp_path / "feedback.jsonl").write_text("".join(export_feedback(stored_feedback(database), "jsonl")))
     assert headlines_in(database.path) == headlines_in(exported) == [[HEADLINE, proposal.proposed_headline]]

@@ -34,7 +34,7 @@ async def play(settings: Settings, proposer: Proposer, pause: float, show: Calla
     from monitor.infra.database import DATABASE, Database
     from monitor.runtime.embedded.serve import build_service
 
-    settings = settings.model_copy(update={"feeds": (), "notify": (), "channels": (), "cms_webhook": None})
+    settings = settings.model_copy(update={"feeds": (), "notify": (), "channels": (), "cms": (), "cms_webhook": None})
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / DATABASE) as database:
         embedded = build_service(settings, database, proposer, or_any_port="port" not in settings.model_fields_set)
         embedded.pipeline.listeners.append(show)

@@ -8,20 +8,21 @@ import socket
 import time
 import zlib
 from base64 import b64encode
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import httpx
 from protego import Protego
 
 from monitor.infra import limits
-from monitor.infra.http import retry_after
+from monitor.infra.http import failure_in_words, retry_after, status_in_words
 from monitor.text.encoding import decode
 
 AGENT = "HeadlineMonitor"
 TIMEOUT_SECONDS = 30
 
-_REDIRECTS = 5
+_REDIRECTS = 10
 _ROBOTS_BYTES, _ROBOTS_SECONDS = 500_000, 3600
 _DEFAULT_WAIT, _LONGEST_CRAWL_DELAY = 60, 60
 _HOSTS_REMEMBERED = 1000
@@ -45,9 +46,19 @@ class Response:
     body: bytes | None
     """None when nothing has changed."""
     url: str
-    charset: str | None
-    validators: dict[str, str]
-    """The headers that make the next request conditional."""
+    charset: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def validators(self) -> dict[str, str]:
+        """The headers that make the next request conditional."""
+        names = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
+        return {ask: value for ask, name in names.items() if (value := self.headers.get(name)) and value.isascii()}
+
+    @cached_property
+    def utf8(self) -> bytes:
+        body = self.body or b""
+        return decode(body, self.charset).encode() if self.charset and body[:2] != b"\x1f\x8b" else body
 
 
 def is_public(address: str) -> bool:
@@ -70,13 +81,18 @@ class Fetcher:
     async def get(self, url: str, validators: dict[str, str] | None = None, *, trusted: bool = False) -> Response:
         """A `trusted` address is the operator's own: it may be private, and robots.txt is not asked."""
         try:
-            address = httpx.URL(url)
+            # Some sites set a cookie, and send a reader round until it comes back. It lasts for this one fetch.
+            address, cookies = httpx.URL(url), httpx.Cookies()
             for _ in range(_REDIRECTS + 1):
                 if not trusted:
                     await self._ask_robots(address)
-                response, body = await self._request(address, validators or {}, limits.DOCUMENT_BYTES, trusted)
+                request = httpx.Request("GET", address, cookies=cookies)
+                headers = (validators or {}) | ({"Cookie": sent} if (sent := request.headers.get("cookie")) else {})
+                response, body = await self._request(address, headers, limits.DOCUMENT_BYTES, trusted)
                 if not response.has_redirect_location:
                     return _answer(address, response, body)
+                response.request = request
+                cookies.extract_cookies(response)
                 target = address.join(response.headers["location"])
                 address, trusted = target, trusted and _origin(target) == _origin(address)
         except (httpx.InvalidURL, UnicodeError) as error:
@@ -126,11 +142,11 @@ class Fetcher:
         except TimeoutError:
             raise FetchError(f"no whole answer in {self._timeout:.0f} s") from None
         except (httpx.HTTPError, OSError, OverflowError, zlib.error) as error:
-            raise FetchError(f"the request failed ({type(error).__name__})") from None
+            raise FetchError(failure_in_words(error)) from None
         if response.status_code in (429, 503):
             wait = retry_after(response.headers) or _DEFAULT_WAIT * (response.status_code == 429)
             self._paused_until[origin] = time.time() + wait
-            raise FetchError(f"HTTP {response.status_code}", response.status_code, wait)
+            raise FetchError(status_in_words(response.status_code), response.status_code, wait)
         return response, body
 
     async def _connect(self, address: httpx.URL, headers: dict[str, str], trusted: bool) -> httpx.Response:
@@ -165,12 +181,8 @@ async def _read(response: httpx.Response, limit: int, cut: bool) -> bytes:
 
 def _answer(address: httpx.URL, response: httpx.Response, body: bytes) -> Response:
     if response.status_code != 304 and not response.is_success:
-        raise FetchError(f"HTTP {response.status_code}", response.status_code)
-    names = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
-    validators = {
-        ask: value for ask, name in names.items() if (value := response.headers.get(name, "")).isascii() and value
-    }
-    return Response(body if response.is_success else None, str(address), response.charset_encoding, validators)
+        raise FetchError(status_in_words(response.status_code), response.status_code)
+    return Response(body if response.is_success else None, str(address), response.charset_encoding, response.headers)
 
 
 def _origin(address: httpx.URL) -> str:

@@ -1,47 +1,114 @@
-"""The stories that the poller follows, and when each is next worth a look."""
+"""The stories that the pollers follow: what each is known by, whose it is, and when it is next worth a look."""
 
 from __future__ import annotations
 
 import json
 import time
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
 
 from monitor.infra.database import Database
+from monitor.messages import digest
+from monitor.text.links import is_url, story_key
 
 _LONGEST_GAP = 6 * 3600
 _SHARE_OF_AGE = 0.1
+_KEYS_SECONDS = 90 * 86_400
 
 
 class Story(BaseModel):
+    """What the poller remembers of one article."""
+
     article_id: str
     feed_id: str
-    """The id that the feed gave it. `article_id` differs only where another site had taken that."""
+    """The id that the feed gave it. `article_id` differs where another feed had it first, or had taken that id."""
     host: str
     listing: dict[str, Any] = {}
     """Its fields in the feed. For a story whose whole text was there, `body` is only the opening."""
     is_teaser: bool = False
+    is_from_api: bool = False
     on_teaser: bool = False
     """Its page is closed to us, so the teaser stands for the body."""
     listing_digest: str = ""
     page_digest: str = ""
+    page_headline: str = ""
+    page_words: int = 0
+    short_since: float | None = None
+    """Since when its page has had little of the text that it had."""
     validators: dict[str, str] = {}
     changed_at: float
     misses: int = 0
+    missed_at: float = 0
+    failures: int = 0
+
+    @property
+    def rank(self) -> int:
+        """Of two feeds that list a story, the one with the better text follows it."""
+        return 2 if self.is_from_api else 0 if self.is_teaser else 1
 
 
 @dataclass(frozen=True)
 class Following:
+    """One feed's view of the table that all feeds share."""
+
     db: Database
     feed: str
     poll_seconds: float
     follow_seconds: float
 
+    def keys(self, feed_id: str | None, url: object) -> list[str]:
+        """A guid such as 123 means something only in its own feed."""
+        guid = story_key(feed_id or "") if is_url(feed_id) else feed_id
+        own = [f"id {guid}" if is_url(feed_id) or ":" in (guid or "") else f"id {self.feed} {guid}"] if guid else []
+        return own + ([f"url {story_key(str(url))}"] if is_url(url) else [])
+
+    def owner_of(self, keys: Iterable[str]) -> str | None:
+        found = (self.db.value("SELECT article_id FROM story_keys WHERE key = ?", key) for key in keys)
+        return next(filter(None, found), None)
+
+    def identify(self, keys: Sequence[str], feed_id: str, host: str) -> str:
+        """The id of the story with these keys. A new one has its feed's id for it, unless that is another's."""
+        with self.db.transaction():
+            free = (name for name in (feed_id, f"{host}:{feed_id}") if not self._is_taken(name))
+            article_id = self.owner_of(keys) or next(free, f"{host}:{feed_id}:{digest(self.feed, keys)[:8]}")
+            self.name(article_id, keys)
+        return article_id
+
+    def name(self, article_id: str, keys: Iterable[str]) -> None:
+        for key in keys:
+            self.db.run("INSERT OR IGNORE INTO story_keys VALUES (?, ?, ?)", key, article_id, time.time())
+
+    def merge(self, article_id: str, into: str) -> None:
+        with self.db.transaction():
+            self.db.run("UPDATE story_keys SET article_id = ? WHERE article_id = ?", into, article_id)
+            self.db.run("DELETE FROM followed WHERE article_id = ?", article_id)
+
+    def name_unnamed(self) -> None:
+        """Schema 1 has no keys."""
+        sql = "SELECT story FROM followed WHERE feed = ? AND article_id NOT IN (SELECT article_id FROM story_keys)"
+        with self.db.transaction():
+            for story in (Story(**json.loads(row[0])) for row in self.db.rows(sql, self.feed)):
+                self.name(story.article_id, self.keys(story.feed_id, story.listing.get("url")))
+
+    def _is_taken(self, article_id: str) -> bool:
+        return bool(self.db.row("SELECT 1 FROM story_keys WHERE article_id = ?", article_id))
+
     def get(self, article_id: str) -> Story | None:
         stored = self.db.value("SELECT story FROM followed WHERE article_id = ?", article_id)
         return Story(**json.loads(stored)) if stored else None
+
+    def is_anothers(self, story: Story, rank: int, feeds: Sequence[str]) -> bool:
+        """Whether another of `feeds` follows it with better text than `rank`, or as good and still lists it."""
+        row = self.db.row("SELECT feed, listed_at FROM followed WHERE article_id = ?", story.article_id)
+        if not row or row["feed"] == self.feed or row["feed"] not in feeds:
+            return False
+        return story.rank > rank or (story.rank == rank and row["listed_at"] > time.time() - 10 * self.poll_seconds)
+
+    def count(self) -> int:
+        return int(self.db.value("SELECT count(*) FROM followed WHERE feed = ? AND due_at IS NOT NULL", self.feed))
 
     def due(self, limit: int) -> list[Story]:
         sql = "SELECT story FROM followed WHERE feed = ? AND due_at <= ? ORDER BY due_at LIMIT ?"
@@ -60,7 +127,7 @@ class Following:
             *(story.article_id, self.feed, due_at, time.time(), json.dumps(dict(story))),
         )
 
-    def listed(self, stories: list[tuple[str, bool]]) -> None:
+    def listed(self, stories: Iterable[tuple[str, bool]]) -> None:
         """These (id, is a teaser) are in the feed now. One that is whole there needs no look until it leaves."""
         now = time.time()
         with self.db.transaction():
@@ -69,3 +136,5 @@ class Following:
                 self.db.run(sql, now, is_teaser, now + 3 * self.poll_seconds, article_id)
             stale = now - self.follow_seconds
             self.db.run("DELETE FROM followed WHERE listed_at < ? AND (due_at IS NULL OR due_at < ?)", stale, stale)
+            sql = "DELETE FROM story_keys WHERE seen_at < ? AND article_id NOT IN (SELECT article_id FROM followed)"
+            self.db.run(sql, now - _KEYS_SECONDS)

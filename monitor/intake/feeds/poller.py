@@ -1,56 +1,54 @@
-"""Watch one feed: take what it lists, and go back to each story's own address while it may still change."""
+"""Watch one source: take what it lists, and go back to each story's own address while it may still change."""
 
 from __future__ import annotations
 
 import asyncio
 import time
-from contextlib import suppress
+from collections import defaultdict
 from dataclasses import replace
-from datetime import datetime
-from urllib.parse import urljoin
+from datetime import UTC, datetime
 
-from monitor.errors import BrokerError, InputError, MonitorError, StorageError
+from monitor.errors import BrokerError, MonitorError, StorageError
 from monitor.infra import metrics
 from monitor.infra.database import Database
 from monitor.infra.logs import log, where
 from monitor.intake.documents import ReadOptions
 from monitor.intake.feeds.apis import FeedAddress
-from monitor.intake.feeds.fetch import Fetcher, FetchError, Forbidden, Response
+from monitor.intake.feeds.fetch import Fetcher, FetchError
 from monitor.intake.feeds.following import Following, Story
-from monitor.intake.formats.common import PROBLEM, TEASER
-from monitor.intake.formats.feeds import SITEMAP
+from monitor.intake.feeds.listing import Listing, id_of
+from monitor.intake.feeds.pages import Visit, after_failure, read_from_api, read_from_page, repeats_listing, share_of
+from monitor.intake.formats.common import TEASER
 from monitor.intake.inbox import Inbox
-from monitor.intake.read import NO_RECORDS, read_bytes
-from monitor.intake.times import parse_time
 from monitor.intake.validate import Fields, Record, field_name, validate
-from monitor.messages import Revision, digest
+from monitor.messages import Revision, SourceHealth, digest
 from monitor.settings import Settings
-from monitor.text.encoding import decode
+from monitor.text.links import is_url, story_key
 
 _PAGES_AT_ONCE = 4
-_CHILD_SITEMAPS = 5
 _OPENING = 400
+_POLLS_UNTIL_DOWN = 10
 
 
 class Poller:
-    def __init__(
-        self, url: str, database: Database, fetcher: Fetcher, inbox: Inbox, settings: Settings, *, trusted: bool = True
-    ) -> None:
-        """A feed that another site's page named is not `trusted`, as one that the operator gave is."""
-        self._trusted = trusted
-        self._feed, self._fetcher, self._inbox, self._options = (
-            FeedAddress(url),
-            fetcher,
-            inbox,
-            ReadOptions.of(settings),
-        )
-        self._stories = Following(database, digest(url), settings.poll_seconds, settings.follow_days * 86_400)
-        self._seen: dict[str, tuple[dict[str, str], list[Record]]] = {}
+    def __init__(self, url: str, database: Database, fetcher: Fetcher, inbox: Inbox, settings: Settings) -> None:
+        self._fetcher, self._inbox, self._options = fetcher, inbox, ReadOptions.of(settings)
+        feed, follow_seconds = FeedAddress(url), settings.follow_days * 86_400
+        self._least_gap = 0 if "poll_seconds" in settings.model_fields_set else feed.least_gap
+        self._listing = Listing(url, fetcher, self._options, follow_seconds)
+        self._stories = Following(database, digest(url), max(settings.poll_seconds, self._least_gap), follow_seconds)
+        self._stories.name_unnamed()
+        self._feeds = list(map(digest, settings.feeds))
         self._rejected: set[str] = set()
         self._turn = asyncio.Lock()
-        same_name = [other for other in dict.fromkeys(settings.feeds) if FeedAddress(other).name == self._feed.name]
-        self._name = self._feed.name + (f" ({same_name.index(url) + 1})" if len(same_name) > 1 else "")
-        self._success = metrics.FEED_SUCCESS.labels(self._name)
+        same_name = [other for other in dict.fromkeys(settings.feeds) if FeedAddress(other).name == feed.name]
+        self._name = feed.name + (f" ({same_name.index(url) + 1})" if len(same_name) > 1 else "")
+        self._listed_at = 0.0
+        self._left_to_others = 0
+        self.health = SourceHealth(name=self._name)
+        metrics.FEED_SUCCESS.labels(self._name)
+        metrics.FEED_UP.labels(self._name).set_function(lambda: self.health.error is None)
+        metrics.FEED_STORIES.labels(self._name).set_function(lambda: self.health.stories)
 
     async def poll(self) -> None:
         failures = 0
@@ -58,99 +56,83 @@ class Poller:
             wait = self._stories.poll_seconds
             try:
                 await self.poll_once()
-                self._success.set_to_current_time()
                 failures = 0
             except StorageError:
                 raise
             except Exception as error:  # what a feed holds must never stop the service
-                cause = str(error) if isinstance(error, FetchError | MonitorError) else where(error)
-                log.warning("cannot read the feed", feed=self._name, cause=cause)
-                wait, failures = max(wait * min(2**failures, 8), getattr(error, "wait", 0)), failures + 1
+                self._failed(str(error) if isinstance(error, FetchError | MonitorError) else where(error))
+                wait, failures = max(wait * min(2**failures, 4), getattr(error, "wait", 0)), failures + 1
             await asyncio.sleep(wait)
 
+    def _failed(self, cause: str) -> None:
+        log.warning("cannot read the feed", feed=self._name, cause=cause)
+        now = datetime.now(UTC)
+        since = self.health.failing_since or now
+        is_down = (now - since).total_seconds() >= _POLLS_UNTIL_DOWN * self._stories.poll_seconds
+        self.health = self.health.model_copy(update={"error": cause, "failing_since": since, "is_down": is_down})
+        if is_down:
+            self._listing.start_again()
+
     async def poll_once(self) -> None:
-        records = await self._list(self._feed.url, trusted=self._trusted)
-        children = [r.fields for r in records if r.fields and r.fields.get(SITEMAP)]
-        children = sorted(children, key=lambda child: child["revised_at"] or "", reverse=True)[:_CHILD_SITEMAPS]
-        for child in children:
-            records = records + await self._list(child["url"], trusted=False)
-        self._seen = {url: self._seen[url] for url in (self._feed.url, *(child["url"] for child in children))}
+        started = time.time()
+        records = await self._listing.read()
         async with self._turn:
             listed, changed, outgoing, rejected = await asyncio.to_thread(self._compare, records)
             await self._inbox.submit(outgoing)
-            self._rejected = rejected
-            await asyncio.to_thread(self._remember, listed, changed)
+            self._rejected, self._listed_at = rejected, started
+            count = await asyncio.to_thread(self._remember, listed, changed) + self._left_to_others
+        self._listing.confirm()
+        found = {"kind": self._listing.kind, "address": self._listing.feed.name}
+        if (self.health.kind, self.health.address) != tuple(found.values()):
+            log.info("watching", feed=self._name, stories=count, **found)
+        self.health = SourceHealth(name=self._name, stories=count, last_success_at=datetime.now(UTC), **found)
+        metrics.FEED_SUCCESS.labels(self._name).set_to_current_time()
 
-    async def _list(self, url: str, *, trusted: bool) -> list[Record]:
-        validators, records = self._seen.get(url, ({}, []))
-        response = await self._fetcher.get(url, validators, trusted=trusted)
-        if response.body is not None:
-            records = await asyncio.to_thread(read_bytes, as_utf8(response), self._name, self._options)
-            if records[0].error == NO_RECORDS:
-                records = []
-            elif not any(map(_id_of, records)):
-                raise InputError(f"it lists no story: {records[0].error or 'an item has no id and no link'}")
-            self._seen[url] = response.validators, records
-        return records
+    def _compare(self, records: list[Record]) -> tuple[dict[str, bool], list[Story], list[Record], set[str]]:
+        listed, changed, outgoing, rejected, others = dict[str, bool](), [], [], set(), set()
+        feed, shared = self._listing.feed, _shared_links(records)
+        with self._stories.db.transaction():
+            for record in records:
+                fields, feed_id = dict(record.fields or {}), id_of(record.fields)
+                link = None if story_key(str(fields.get("url"))) in shared else fields.get("url")
+                is_teaser = bool(fields.get(TEASER) and link)
+                if not feed_id or (record.error and not is_teaser):
+                    rejected.add(fingerprint := digest(record.fields, record.error))
+                    outgoing += [record] * (fingerprint not in self._rejected)
+                    continue
+                article_id = self._stories.identify(self._stories.keys(feed_id, link), feed_id, feed.host)
+                now = Story(article_id=article_id, feed_id=feed_id, host=feed.host, changed_at=time.time())
+                now.is_teaser, now.is_from_api = is_teaser, bool(feed.story_url(feed_id))
+                known = self._stories.get(article_id) or now
+                if self._stories.is_anothers(known, now.rank, self._feeds):
+                    others.add(article_id)
+                elif article_id not in listed:  # a feed that lists a story twice has its newer form first
+                    listed[article_id], fingerprint = is_teaser, digest(self._stories.feed, fields)
+                    if fingerprint != known.listing_digest:
+                        fields |= {"article_id": article_id, "source": fields.get("source") or feed.host}
+                        outgoing += [] if is_teaser else [replace(record, fields=fields)]
+                        update = now.model_dump(include={"feed_id", "host", "changed_at", "is_teaser", "is_from_api"})
+                        update |= {"listing": _kept(fields | {"url": link}, is_teaser), "listing_digest": fingerprint}
+                        changed.append(known.model_copy(update=update | {"misses": 0}))
+        self._left_to_others = len(others)
+        return listed, changed, outgoing, rejected
 
-    def _compare(self, records: list[Record]) -> tuple[list[tuple[str, bool]], list[Story], list[Record], set[str]]:
-        listed, changed, outgoing, rejected = dict[str, bool](), [], [], set()
-        for record in records:
-            fields = {field_name(name) or name: value for name, value in (record.fields or {}).items()}
-            if isinstance(link := fields.get("url"), str):
-                with suppress(ValueError):
-                    fields["url"] = link if "://" in link else urljoin(self._feed.base, link)
-            is_teaser = bool(fields.get(TEASER) and fields.get("url"))
-            if fields.get(SITEMAP) or (is_teaser and fields.get(PROBLEM) and self._is_old(fields)):
-                continue
-            if not _id_of(record) or (record.error and not is_teaser):
-                rejected.add(fingerprint := digest(record.fields, record.error))
-                outgoing += [record] * (fingerprint not in self._rejected)
-                continue
-            story = self._story(_id_of(record), fields.get("url"))
-            if story.article_id in listed:
-                continue  # a feed that lists a story twice has its newer form first
-            listed[story.article_id], fingerprint = is_teaser, digest(fields)
-            if fingerprint != story.listing_digest:
-                fields |= {"article_id": story.article_id, "source": fields.get("source") or self._feed.host}
-                if not is_teaser:
-                    outgoing.append(replace(record, fields=fields))
-                    revision = validate(outgoing[-1])
-                    fields = fields | {"body": revision.body[:_OPENING] if isinstance(revision, Revision) else ""}
-                listing = {name: value for name, value in fields.items() if field_name(name)}
-                update = {"listing": listing, "listing_digest": fingerprint, "is_teaser": is_teaser}
-                changed.append(story.model_copy(update=update | {"changed_at": time.time()}))
-        return list(listed.items()), changed, outgoing, rejected
-
-    def _story(self, feed_id: str, url: object) -> Story:
-        """Two sites may both call a story 123; the second one's gets its host in front."""
-        article_id, known = feed_id, self._stories.get(feed_id)
-        if known and known.host != self._feed.host and known.listing.get("url") != url and "://" not in feed_id:
-            article_id = f"{self._feed.host}:{feed_id}"
-        qualified = self._stories.get(f"{self._feed.host}:{feed_id}")
-        fresh = Story(article_id=article_id, feed_id=feed_id, host=self._feed.host, changed_at=time.time())
-        return qualified or (known if known and article_id == feed_id else fresh)
-
-    def _is_old(self, fields: Fields) -> bool:
-        """A sitemap may list the whole archive."""
-        with suppress(InputError):
-            dated: datetime | None = fields.get("revised_at") and parse_time(fields["revised_at"], "lastmod")
-            return bool(dated and time.time() - dated.timestamp() > self._stories.follow_seconds)
-        return False
-
-    def _remember(self, listed: list[tuple[str, bool]], changed: list[Story]) -> None:
+    def _remember(self, listed: dict[str, bool], changed: list[Story]) -> int:
         with self._stories.db.transaction():
             for story in changed:
                 self._stories.save(story, time.time())
-            self._stories.listed(listed)
+            self._stories.listed(listed.items())
+            return self._stories.count()
 
     async def follow(self) -> None:
         while True:
-            if not await self.follow_once():
-                await asyncio.sleep(min(1, self._stories.poll_seconds))
+            if not await self.follow_once() or self._least_gap:
+                await asyncio.sleep(self._least_gap or min(1, self._stories.poll_seconds))
 
     async def follow_once(self) -> bool:
-        due = await asyncio.to_thread(self._stories.due, _PAGES_AT_ONCE)
+        """A site's stories are left alone until its feed has answered."""
+        at_once = 0 if not self._listing.kind and self._listing.feed.api else 1 if self._least_gap else _PAGES_AT_ONCE
+        due = await asyncio.to_thread(self._stories.due, at_once)
         await asyncio.gather(*map(self._look, due))
         return bool(due)
 
@@ -164,86 +146,77 @@ class Poller:
 
     async def _look(self, story: Story) -> str | None:
         """Returns why the page could not be read, if it could not."""
-        cause = None
-        after, wait, is_api = story.model_copy(), 0.0, bool(self._feed.story_url(story.feed_id))
+        after, wait, cause = story.model_copy(), 0.0, None
         try:
-            fields = await self._read_story(after)
+            visit = await self._visit(after)
+            after.misses = after.failures = 0
         except Exception as failure:
             error = failure if isinstance(failure, FetchError) else FetchError(where(failure))
             log.info("cannot read the story's page", article_id=story.article_id, cause=str(error))
-            fields, wait = _fields_for_error(after, error, is_api=is_api), error.wait
-            cause = str(error)
+            listed_at = 0 if self.health.error else self._listed_at
+            visit, wait, cause = Visit(after_failure(after, error, listed_at)), error.wait, str(error)
         async with self._turn:
-            if await asyncio.to_thread(self._stories.get, story.article_id) != story:
-                return None  # the feed has newer word of it
-            if fields and (fingerprint := digest(fields)) != story.page_digest:
+            if not await asyncio.to_thread(self._is_still_ours, story, after, visit):
+                return None
+            if (fields := visit.fields) and (fingerprint := digest(fields)) != story.page_digest:
                 try:
-                    is_first_page = not (story.page_digest or story.is_teaser or is_api)
-                    if not (is_first_page and _repeats_listing(story, fields)):
+                    is_first_page = not (story.page_digest or story.is_teaser or story.is_from_api)
+                    if not (is_first_page and repeats_listing(story, fields)):
                         await self._inbox.submit([Record(f"{self._name}, {story.article_id[:200]}", fields)])
                         after.changed_at = time.time()
                     after.page_digest = fingerprint
                 except BrokerError:
                     after = story
-            due_at = self._stories.next_look(after)
-            await asyncio.to_thread(self._stories.save, after, due_at and max(due_at, time.time() + wait))
+            await asyncio.to_thread(self._schedule, story, after, wait)
         return cause
 
-    async def _read_story(self, story: Story) -> Fields | None:
-        api, page = self._feed.story_url(story.feed_id), story.listing.get("url")
-        if not (url := api or page):
-            return None
-        response = await self._fetcher.get(str(url), story.validators, trusted=self._trusted and bool(api))
-        story.misses = 0
-        if response.body is None:
-            return None
-        options = self._options if api else ReadOptions("html")
-        record = (await asyncio.to_thread(read_bytes, as_utf8(response), "the page", options))[0]
-        if record.error or not record.fields:
-            raise FetchError(record.error or "the page has no article")
-        found = {name: value for name, value in record.fields.items() if field_name(name) and value is not None}
-        if not api and not found.get("body"):
-            raise FetchError("the page has no article")
-        story.validators, story.on_teaser = response.validators, False
-        # A page's date need not agree with the feed's, and an earlier one would make the revision late.
-        if not api and not story.is_teaser:
-            found.pop("revised_at", None)
-        kept = {name: story.listing[name] for name in ("source", "section", "url") if story.listing.get(name)}
-        return {"headline": story.listing.get("headline")} | found | kept | {"article_id": story.article_id}
+    async def _visit(self, story: Story) -> Visit:
+        listing = self._listing
+        if api := listing.feed.story_url(story.feed_id):
+            story.is_from_api = True
+            return await read_from_api(story, api, self._fetcher, self._options, listing.is_trusted)
+        # Until a site's API has been found again, its stories wait: their pages would read differently.
+        url = None if story.is_from_api or listing.kind == "page" else story.listing.get("url")
+        return await read_from_page(story, str(url), self._fetcher) if url else Visit()
+
+    def _is_still_ours(self, story: Story, after: Story, visit: Visit) -> bool:
+        """Not if a feed has newer word of it, or it has turned out to be a story that is already followed."""
+        stories, keys = self._stories, [key for url in visit.addresses for key in self._stories.keys(None, url)]
+        with stories.db.transaction():
+            if stories.get(story.article_id) != story:
+                return False
+            other = stories.get(stories.owner_of(keys) or story.article_id)
+            if other and other.article_id != story.article_id and not story.page_digest:
+                known = other.page_headline or other.listing.get("headline")
+                if share_of(known, after.page_headline) >= 0.5:  # some sites give all stories one canonical link
+                    stories.merge(story.article_id, other.article_id)
+                    return False
+            stories.name(story.article_id, keys)
+            story.page_headline = after.page_headline
+            stories.save(story, time.time())
+            return True
+
+    def _schedule(self, story: Story, after: Story, wait: float) -> None:
+        with self._stories.db.transaction():
+            if self._stories.get(story.article_id) == story:  # or a better feed has just taken it over
+                due_at = self._stories.next_look(after)
+                self._stories.save(after, due_at and max(due_at, time.time() + wait))
 
 
-def _fields_for_error(story: Story, error: FetchError, *, is_api: bool) -> Fields | None:
-    """What a page that cannot be read still tells us. A 404 has to be seen twice, since sites give them in passing."""
-    is_missing = error.status in ((401, 404, 410) if is_api else (404, 410))
-    story.misses += is_missing
-    if is_missing and (error.status == 410 or story.misses > 1) and (story.page_digest or not story.is_teaser):
-        story.validators = {}
-        return {"article_id": story.article_id, "status": "withdrawn"}
-    is_closed = isinstance(error, Forbidden) or error.status in (401, 402, 403)
-    if is_closed and story.is_teaser and story.listing.get("body") and (story.on_teaser or not story.page_digest):
-        story.on_teaser = True
-        return story.listing
-    return None
+def _kept(fields: Fields, is_teaser: bool) -> Fields:
+    if not is_teaser:
+        revision = validate(Record("", fields))
+        fields = fields | {"body": revision.body[:_OPENING] if isinstance(revision, Revision) else ""}
+    return {name: value for name, value in fields.items() if field_name(name)}
 
 
-def _repeats_listing(story: Story, fields: Fields) -> bool:
-    """A page is marked up differently from its feed entry, so its first reading counts only if it differs."""
-    revision, listed = validate(Record("", fields)), validate(Record("", story.listing))
-    if not isinstance(revision, Revision) or not isinstance(listed, Revision) or revision.status != listed.status:
-        return False
-    opening, page = ("".join(text.split()) for text in (listed.body, revision.body))
-    return revision.headline == listed.headline and opening in page
-
-
-def _id_of(record: Record) -> str:
-    found = (value for name, value in (record.fields or {}).items() if field_name(name) == "article_id")
-    return (
-        next((str(value).strip() for value in found if isinstance(value, str | int)), "")
-        .encode(errors="replace")
-        .decode()
-    )
-
-
-def as_utf8(response: Response) -> bytes:
-    body = response.body or b""
-    return decode(body, response.charset).encode() if response.charset and body[:2] != b"\x1f\x8b" else body
+def _shared_links(records: list[Record]) -> set[str]:
+    """The keys of links that items with different ids and headlines have, and so lead to neither."""
+    items = defaultdict(list)
+    for fields in (record.fields for record in records if record.fields and is_url(record.fields.get("url"))):
+        items[story_key(fields["url"])].append(fields)
+    return {
+        key
+        for key, (first, *rest) in items.items()
+        if any(id_of(f) != id_of(first) and share_of(first.get("headline"), str(f.get("headline"))) < 0.5 for f in rest)
+    }

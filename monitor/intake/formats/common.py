@@ -5,22 +5,28 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import urlsplit
 
+from monitor.infra import limits
 from monitor.intake.validate import Fields
+from monitor.text.normalise import normalise_headline
 
 PROBLEM = "_problem"
 """A field that holds the reason why an item is not an article."""
 TEASER = "_teaser"
 """A field that is true when the body is only a summary, so that a poller fetches the page."""
 
+PUBLISHED_AT = "_published_at"
+"""A field for the time of publication, which is still to come in a scheduled story."""
+
 _WIRE_PREFIX = re.compile(
-    r"^\s*(?:(?:CORRECTED|UPDATE|RPT|REFILE|WRAPUP|CORRECTION|REPEAT)(?: \d+| ?\(OFFICIAL\))?\s?[-:]\s*)+"
+    r"^\s*(?:(?:CORRECTED|UPDATE|RPT|REFILE|WRAPUP|CORRECTION|REPEAT)(?:\s+\d+|\s*\(OFFICIAL\))?\s*[-:]\s*)+"
 )
-_TRACKING = re.compile(
-    r"(?:utm_|at_|ns_|mc_)\w+|fbclid|gclid|cmp|cmpid|ocid|smid|smtyp|ito|ref|rss|partner|emc|xtor|amp", re.I
+_CUT_OFF = re.compile(
+    r"""(?:(?:…|\.\.\.|&\#8230;|&hellip;)[\])]?
+    |\b(?:read\ more|continue\ reading|keep\ reading|read\ the\ (?:full|whole|rest))\b[^.]{0,160}\.{0,3})
+    \s*(?:The\ post\ .{1,300}\ appeared\ first\ on\ .{1,100})?$""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-_MOBILE_HOST = re.compile(r"^(?:m|mobile|amp)\.(?=[^.]+\.)")
 
 
 def dig(document: Any, path: str) -> Any:
@@ -29,7 +35,7 @@ def dig(document: Any, path: str) -> Any:
         if isinstance(document, list) and step.isdigit() and int(step) < len(document):
             document = document[int(step)]
         elif isinstance(document, dict):
-            document = document.get(step)
+            document = document.get(step, document.get(step.strip()))
         else:
             return None
     return document
@@ -53,17 +59,23 @@ def without_wire_prefix(headline: Any) -> Any:
     return _WIRE_PREFIX.sub("", headline) if isinstance(headline, str) else headline
 
 
-def canonical_url(url: Any) -> Any:
-    """Without the tracking parameters and mobile host that would hide a known story."""
-    if not isinstance(url, str) or not url.lower().startswith(("http://", "https://")):
-        return url
-    try:
-        parts = urlsplit(url.strip())
-    except ValueError:
-        return url
-    query = "&".join(pair for pair in parts.query.split("&") if not _TRACKING.fullmatch(pair.partition("=")[0]))
-    fragment = "" if "=" in parts.fragment else parts.fragment
-    return parts._replace(netloc=_MOBILE_HOST.sub("", parts.netloc.lower()), query=query, fragment=fragment).geturl()
+def other_titles(headline: Any, **titles: Any) -> dict[str, str]:
+    """Those that are not too long, and say something other than the headline."""
+    texts = {name: t for name, t in titles.items() if isinstance(t, str) and len(t) <= limits.HEADLINE_CHARACTERS}
+    known = ("", normalise_headline(str(headline or "")[: limits.HEADLINE_CHARACTERS]))
+    return {name: text for name, text in texts.items() if normalise_headline(text) not in known}
+
+
+def without_site_name(title: Any, site: Any) -> Any:
+    if not isinstance(title, str) or not isinstance(site, str) or not site.strip():
+        return title
+    name = re.escape(site.strip())
+    return re.sub(rf"\s[-|–—·•:»]+\s{name}\s*$|^\s*{name}\s[-|–—·•:»]+\s", "", title, flags=re.I)
+
+
+def is_excerpt(markup: Any) -> bool:
+    """Whether a feed's full text is only the opening, cut off with dots or a link to the rest."""
+    return isinstance(markup, str) and bool(_CUT_OFF.search(re.sub(r"<[^<>]*>", " ", markup[-1200:])[-400:].strip()))
 
 
 def not_an_article(article_id: Any, why: str) -> Fields:

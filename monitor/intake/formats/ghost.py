@@ -1,25 +1,32 @@
-"""Ghost's post and page webhooks."""
+"""Ghost's post and page webhooks, and the posts of its API."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from monitor.intake.formats.common import dig, first, objects
+from monitor.intake.formats.common import dig, first, objects, other_titles
 from monitor.intake.validate import Fields
+from monitor.text.links import is_url
 from monitor.text.normalise import as_html
+
+_TITLES = {"standfirst": "custom_excerpt", "seo": "meta_title", "social": "og_title"}
 
 
 def matches(document: Fields) -> bool:
-    return any(dig(document, f"{kind}.current") is not None for kind in ("post", "page"))
+    is_post = {"id", "uuid", "slug", "title"} <= set(document)
+    return is_post or any(dig(document, f"{kind}.current") is not None for kind in ("post", "page"))
 
 
 def read(document: Fields) -> Iterator[Fields]:
-    change = first(document, "post", "page")
+    change = first(document, "post", "page") or {"current": document}
     post = next(iter(objects(dig(change, "current"))), None)
     if not post:
         yield {"article_id": dig(change, "previous.id"), "status": "withdrawn"}
         return
     status = "published" if post.get("status", "published") in ("published", "sent") else "draft"
+    titles = {name: as_html(post.get(key)) for name, key in _TITLES.items() if key in post}
+    site = str(post.get("url")).removesuffix(f"{post.get('slug')}/").removesuffix(f"p/{post.get('uuid')}/")
+    editor = f"{site}ghost/#/editor/{'page' if 'page' in document else 'post'}/{post.get('id')}"
     yield {
         "article_id": post.get("id"),
         "revised_at": post.get("updated_at"),
@@ -28,5 +35,8 @@ def read(document: Fields) -> Iterator[Fields]:
         # `previous` holds only what changed, so a status in it means that the post has just been unpublished.
         "status": "withdrawn" if status == "draft" and dig(change, "previous.status") == "published" else status,
         "section": dig(post, "primary_tag.name"),
+        "author": dig(post, "primary_author.name"),
+        "titles": other_titles(as_html(post.get("title")), **titles) if titles else None,
         "url": post.get("url"),
+        "edit_url": editor if is_url(site) and site.endswith("/") else None,
     }

@@ -36,6 +36,7 @@ def _item(item: Fields) -> Fields:
         "status": "withdrawn" if gone else "published",
         "source": "guardian",
         "section": item.get("sectionName"),
+        "author": dig(item, "fields.byline"),
         "url": item.get("webUrl"),
     }
     return fields if gone or fields["body"] else fields | {PROBLEM: "body is missing; ask the API for show-fields=all"}

@@ -1,8 +1,9 @@
-"""NewsML-G2 and NITF."""
+"""NewsML-G2, NewsML 1 and NITF."""
 
 from __future__ import annotations
 
 import html
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,9 +11,10 @@ from lxml import etree
 
 from monitor.intake.formats.common import not_an_article, without_wire_prefix
 from monitor.intake.validate import Fields
+from monitor.messages import digest
 from monitor.text.normalise import as_html
 
-_NOT_PROSE = frozenset("media figure script style head caption".split())
+_NOT_PROSE = frozenset("media figure script style head header caption hl1 h1".split())
 _BLOCKS = frozenset("p hl2 h1 h2 h3 h4 li bq blockquote div block tr pre br".split())
 _STATUS = {"usable": "published", "withheld": "withdrawn", "canceled": "withdrawn", "cancelled": "withdrawn"}
 
@@ -22,11 +24,11 @@ def read_newsml(root: Any) -> Iterator[Fields]:
     if not items:
         yield not_an_article(root.get("guid"), "the NewsML-G2 document has no newsItem")
     for item in items:
-        kind = _attribute(item, "itemMeta/itemClass", "qcode").rpartition(":")[2]
+        kind = _concept(item, "itemMeta/itemClass")
         if kind not in ("text", ""):
             yield not_an_article(item.get("guid"), f"the NewsML-G2 item's class is {kind[:20]}")
             continue
-        status = _attribute(item, "itemMeta/pubStatus", "qcode").rpartition(":")[2] or "usable"
+        status = _concept(item, "itemMeta/pubStatus") or "usable"
         status = _STATUS.get(status, status)
         until = _text(item, "itemMeta/embargoed")
         # An empty <embargoed/> is an embargo whose end is told only in a note.
@@ -39,9 +41,37 @@ def read_newsml(root: Any) -> Iterator[Fields]:
             "revised_at": _text(item, "itemMeta/versionCreated"),
             "headline": without_wire_prefix(as_html(_text(item, "contentMeta/headline") or _text(item, ".//hl1"))),
             "body": _body(inline) if inline is not None else _text(item, "contentSet/inlineData"),
+            "author": _text(item, "contentMeta/by") or _text(item, "contentMeta/creator/name"),
             "status": status,
             "embargoed_until": until,
             "source": _text(item, "itemMeta/provider/name") or _attribute(item, "itemMeta/provider", "literal"),
+        }
+
+
+def read_newsml_1(root: Any) -> Iterator[Fields]:
+    for item in root.iter("{*}NewsItem"):
+        known_as = "Identification/NewsIdentifier"
+        # The public identifier ends in the revision's number.
+        public = (_text(item, f"{known_as}/PublicIdentifier") or "").rpartition(":")[0]
+        parts = (_text(item, f"{known_as}/{name}") for name in ("ProviderId", "DateId", "NewsItemId"))
+        article_id = public or ":".join(filter(None, parts))
+        status = _attribute(item, "NewsManagement/Status", "FormalName").lower()
+        texts = (_body(data) or _loose_text(data) for data in item.iter("{*}DataContent") if _is_text(data.getparent()))
+        body = max(filter(None, texts), key=len, default=None)
+        if not body and _STATUS.get(status) != "withdrawn":
+            yield not_an_article(article_id, "the NewsML item has no text")
+            continue
+        release = _text(item, "NewsManagement/StatusWillChange/DateAndTime")
+        yield {
+            "article_id": article_id,
+            "version": _text(item, f"{known_as}/RevisionId"),
+            "revised_at": _text(item, "NewsManagement/ThisRevisionCreated"),
+            "headline": without_wire_prefix(as_html(_text(item, ".//HeadLine") or _text(item, ".//hl1"))),
+            "body": body,
+            "status": "embargoed" if status == "embargoed" else _STATUS.get(status, "published"),
+            "embargoed_until": release if status == "embargoed" else None,
+            "source": _text(item, f"{known_as}/ProviderId"),
+            "author": _text(item, ".//ByLine"),
         }
 
 
@@ -49,8 +79,18 @@ def read_nitf(root: Any) -> Iterator[Fields]:
     for document in root.iter("{*}nitf"):
         status = _attribute(document, "head/docdata", "management-status").lower()
         release = _attribute(document, "head/docdata/date.release", "norm")
+        own_id = _attribute(document, "head/docdata/doc-id", "id-string")
+        # A document may only be the notice that another is cancelled.
+        other = _attribute(document, "head/docdata", "management-doc-idref")
+        is_notice = other and _STATUS.get(status) == "withdrawn"
+        other_status = _attribute(document, "head/docdata", "management-idref-status").lower()
+        if is_notice or (other and _STATUS.get(other_status) == "withdrawn"):
+            yield {"article_id": other, "status": "withdrawn"}
+        if is_notice:
+            continue
         yield {
-            "article_id": _attribute(document, "head/docdata/doc-id", "id-string"),
+            "article_id": own_id or _made_up_id(document),
+            "author": _text(document, ".//byline"),
             "revised_at": _attribute(document, "head/docdata/date.issue", "norm"),
             "headline": without_wire_prefix(as_html(_text(document, ".//hl1") or _text(document, "head/title"))),
             "body": _body(document),
@@ -58,6 +98,29 @@ def read_nitf(root: Any) -> Iterator[Fields]:
             "embargoed_until": release,
             "source": _attribute(document, "head/docdata/doc-id", "regsrc"),
         }
+
+
+def _made_up_id(document: Any) -> str:
+    """With no id, the slug joins one day's versions of a story. With no slug, the headline does."""
+    slug = _attribute(document, "head/docdata/du-key", "key") or _attribute(
+        document, "head/meta[@name='slug']", "content"
+    )
+    day = _attribute(document, "head/docdata/date.issue", "norm").replace("-", "")[:8]
+    return f"{day}:{slug}" if slug else f"nitf:{digest(day, _text(document, './/hl1') or _body(document))}"
+
+
+def _concept(element: Any, path: str) -> str:
+    """Its code, given as a QCode or as a URI."""
+    return re.split(r"[:/#]", _attribute(element, path, "qcode") or _attribute(element, path, "uri"))[-1].lower()
+
+
+def _is_text(content: Any) -> bool:
+    return _attribute(content, "MediaType", "FormalName").lower() in ("", "text")
+
+
+def _loose_text(data: Any) -> str:
+    """Paragraphs with nothing around them, or plain or escaped text."""
+    return "".join(_prose(data)) if len(data) else (data.text or "").strip()
 
 
 def _find(element: Any, path: str) -> Any:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from monitor.intake.formats.common import TEASER, canonical_url, first, objects
+from monitor.intake.formats.common import PUBLISHED_AT, TEASER, first, is_excerpt, objects
 from monitor.intake.validate import Fields
+from monitor.text.links import canonical_url
 from monitor.text.normalise import as_html
 
 
@@ -24,5 +25,7 @@ def read(document: Fields) -> Iterator[Fields]:
             "source": document.get("title"),
             "section": first(item, "tags.0"),
             "url": canonical_url(item.get("url")),
-            TEASER: not content,
+            "author": first(item, "authors.0.name", "author.name"),
+            PUBLISHED_AT: item.get("date_published"),
+            TEASER: not content or is_excerpt(content),
         }

@@ -35,6 +35,7 @@ def read(document: Fields) -> Iterator[Fields]:
         "embargoed_until": first(item, "embargoeduntil", "embargoed"),
         "source": first(item, "source", "copyrightholder"),
         "section": first(item, "service.0.name"),
+        "author": by if isinstance(by := first(item, "byline", "by"), str) else None,
     }
 
 

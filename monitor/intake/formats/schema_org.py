@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from monitor.intake.formats.common import canonical_url, first, not_an_article, objects, paragraphs
+from monitor.intake.formats.common import PUBLISHED_AT, first, not_an_article, objects, paragraphs
 from monitor.intake.validate import Fields
+from monitor.text.links import canonical_url
 
 EXPIRES = "_expires"
 
@@ -42,6 +43,8 @@ def _article(node: Fields) -> Fields:
         "source": _text(first(node, "publisher.name")),
         "section": _text(node.get("articleSection")),
         "url": canonical_url(_text(node.get("url")) or page),
+        "author": _text(first(node, "author.name", "author.0.name")),
+        PUBLISHED_AT: node.get("datePublished"),
         EXPIRES: node.get("expires"),
     }
 

@@ -24,11 +24,11 @@ class Header(NamedTuple):
 
 def find_header(lines: Sequence[str], mapping: Mapping[str, str]) -> Header | None:
     """The first of these lines that names an id column and one more of ours. Title and blank rows may come before."""
-    theirs = {column.strip().lower(): name for name, column in mapping.items()}
+    theirs = {_spaced(column): name for name, column in mapping.items()}
     for index, line in enumerate(lines):
         for delimiter in ",;\t|" if len(line) < 10_000 and not line.lstrip().startswith(("{", "[")) else "":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            columns = [theirs.get(cell.strip().lower()) or field_name(cell) for cell in cells]
+            columns = [theirs.get(_spaced(cell)) or field_name(cell) for cell in cells]
             if "article_id" in columns and len(set(columns) - {None}) > 1:
                 return Header(index, delimiter, columns)
     return None
@@ -60,3 +60,7 @@ def read_rows(lines: Iterator[str], header: Header) -> Iterator[tuple[int, Field
             yield number, {"article_id": fields.get("article_id"), PROBLEM: problem}
         elif any(map(str.strip, cells)) and field_name(fields.get("article_id")) != "article_id":
             yield number, fields
+
+
+def _spaced(name: str) -> str:
+    return " ".join(name.lower().split())

@@ -1,23 +1,33 @@
-"""Turn the settings' channels into senders: Apprise for chat and mail, and a signed JSON webhook."""
+"""Turn the settings' channels into senders: a chat service's webhook, Apprise, or a signed JSON webhook."""
 
 from __future__ import annotations
 
 import asyncio
 import json
-from concurrent.futures import ThreadPoolExecutor
+import re
+from collections.abc import Awaitable, Callable, Sequence
 
 import httpx
 from pydantic import SecretStr
 
 from monitor.errors import SettingsError
 from monitor.infra import signatures
-from monitor.infra.http import retry_after
+from monitor.infra.http import failure_in_words, retry_after, status_in_words
 from monitor.messages import Proposal, digest
-from monitor.newsroom.alerts.outbox import Sender, Undelivered
-from monitor.newsroom.alerts.wording import compose, desk_link
+from monitor.newsroom.alerts.outbox import Sender, Summary, Undelivered
+from monitor.newsroom.alerts.through_apprise import AppriseSender, apprise_service, in_paragraphs
+from monitor.newsroom.alerts.wording import NEWS, Alert, compose, compose_summary, desk_link
 from monitor.settings import Channel, Settings
+from monitor.text.links import is_url
 
 _TIMEOUT_SECONDS = 15
+_DISCORD_CHARACTERS = 2000
+_ADDRESSES = {
+    "slack": re.compile(r"hooks\.slack(?:-gov)?\.com/services/"),
+    "teams": re.compile(r"(?:[\w.-]+\.)?(?:webhook\.office(?:365)?|outlook\.office(?:365)?)\.(?:com|us)/", re.I),
+    "discord": re.compile(r"(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/[\w-]+/?(?:\?|$)", re.I),
+    "mattermost": re.compile(r"[^?#]+/hooks/[a-z0-9]{26}/?(?:\?|$)"),
+}
 
 
 def configured_channels(settings: Settings) -> list[Channel]:
@@ -33,33 +43,61 @@ def configured_channels(settings: Settings) -> list[Channel]:
     return [c if c.secret else c.model_copy(update={"secret": settings.webhook_secret}) for c in channels]
 
 
-def alert_sender(channel: Channel, desk_url: str | None) -> Sender:
-    import apprise
+def format_of(channel: Channel) -> str:
+    """`apprise`, or what an http(s) address expects."""
+    url = channel.url.get_secret_value().strip()
+    if not is_url(url):
+        return "apprise"
+    known = next((name for name, pattern in _ADDRESSES.items() if pattern.match(url.partition("://")[2])), None)
+    return channel.format or known or ("apprise" if apprise_service(url) else "json")
 
-    url = channel.url.get_secret_value()
-    # Apprise also knows the https addresses that Slack, Teams and Discord hand out.
-    service = apprise.Apprise.instantiate(url, asset=apprise.AppriseAsset(app_id="Headline Monitor"))
-    if service is None:
-        if not url.startswith(("http://", "https://")):
-            raise SettingsError(f"the channel {channel.name} has neither an Apprise URL nor an http(s) address")
+
+def alert_sender(channel: Channel, desk_url: str | None) -> Sender:
+    if format_of(channel) == "json":
         post = webhook_sender(channel.url, channel.secret)
         return lambda payload: post(_with_desk_link(payload, desk_url))
+    say = _text_sender(channel)
+    return lambda payload: say(compose(NEWS.validate_json(payload), desk_url, for_chat=_is_chat(channel)))
 
-    client = apprise.Apprise(service)
-    for_chat = not url.startswith(("mailto://", "mailtos://"))
-    thread = ThreadPoolExecutor(1, "channel")  # its own, since Apprise blocks and sleeps
 
-    def notify(payload: bytes) -> None:
-        alert = compose(Proposal.model_validate_json(payload), desk_url, for_chat=for_chat)
-        if not client.notify(alert.body, alert.title, apprise.NotifyType.WARNING, apprise.NotifyFormat.TEXT):
-            raise Undelivered("the service refused the alert, or could not be reached")
+def summary_of(channel: Channel, desk_url: str | None) -> Summary | None:
+    """A JSON webhook is sent each proposal by itself."""
+    if format_of(channel) == "json":
+        return None
+    say = _text_sender(channel)
 
-    return lambda payload: asyncio.get_running_loop().run_in_executor(thread, notify, payload)
+    async def send(payloads: Sequence[bytes]) -> None:
+        await say(compose_summary(list(map(NEWS.validate_json, payloads)), desk_url, for_chat=_is_chat(channel)))
+
+    return Summary(send, least=1, seconds=0) if channel.digest else Summary(send)
+
+
+def _text_sender(channel: Channel) -> Callable[[Alert], Awaitable[None]]:
+    if (form := format_of(channel)) == "apprise":
+        return AppriseSender(channel).send
+    post = webhook_sender(channel.url, None)
+    return lambda alert: post(json.dumps(_chat_message(form, alert), ensure_ascii=False).encode())
+
+
+def _chat_message(form: str, alert: Alert) -> dict[str, object]:
+    if form == "discord":
+        text, _, links = f"**{alert.title}**\n{alert.body}".rpartition("\n\n")
+        content = f"{text[: max(0, _DISCORD_CHARACTERS - len(links) - 2)]}\n\n{links}"[:_DISCORD_CHARACTERS]
+        return {"content": content.strip(), "allowed_mentions": {"parse": []}}
+    if form == "teams":
+        return {"title": alert.title, "text": in_paragraphs(alert.body)}
+    if form == "slack":
+        return {"text": f"*{alert.title}*\n{alert.body}".replace("&", "&amp;"), "unfurl_links": False}
+    return {"text": f"**{alert.title}**\n{alert.body}"}
+
+
+def _is_chat(channel: Channel) -> bool:
+    return not channel.url.get_secret_value().startswith(("mailto://", "mailtos://"))
 
 
 def webhook_sender(url: SecretStr, secret: SecretStr | None) -> Sender:
     try:
-        address = httpx.URL(url.get_secret_value())
+        address = httpx.URL(url.get_secret_value().strip())
     except httpx.InvalidURL:
         address = httpx.URL()
     if address.scheme not in ("http", "https") or not address.host:
@@ -70,16 +108,19 @@ def webhook_sender(url: SecretStr, secret: SecretStr | None) -> Sender:
         headers = {"Content-Type": "application/json"}
         if secret:
             headers[signatures.HEADER] = signatures.sign(secret.get_secret_value(), payload)
-        async with (
-            asyncio.timeout(_TIMEOUT_SECONDS),
-            client.stream("POST", address, content=payload, headers=headers) as r,
-        ):
-            if not r.is_success:
-                raise Undelivered(f"HTTP {r.status_code}", retry_after(r.headers))
+        try:
+            async with (
+                asyncio.timeout(_TIMEOUT_SECONDS),
+                client.stream("POST", address, content=payload, headers=headers) as r,
+            ):
+                if not r.is_success:
+                    raise Undelivered(status_in_words(r.status_code), retry_after(r.headers), r.status_code)
+        except (httpx.HTTPError, TimeoutError) as error:
+            raise Undelivered(failure_in_words(error)) from None
 
     return post
 
 
 def _with_desk_link(payload: bytes, desk_url: str | None) -> bytes:
-    link = desk_link(desk_url, Proposal.model_validate_json(payload))
+    link = desk_link(desk_url, news) if isinstance(news := NEWS.validate_json(payload), Proposal) else desk_url
     return json.dumps(json.loads(payload) | {"desk_url": link}, ensure_ascii=False).encode()

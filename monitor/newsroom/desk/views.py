@@ -1,126 +1,77 @@
-"""Read the desk: lists of proposals, a story's timeline, and the figures behind the charts."""
+"""Read the desk: lists of proposals and stories, and a story's timeline."""
 
 from __future__ import annotations
 
-import itertools
-import json
-import time
-from collections import defaultdict
-from datetime import UTC, datetime
-from statistics import median
 from typing import Any
 
 from monitor.infra.database import Database
-from monitor.messages import Decision, Feedback, Proposal, title_label
+from monitor.messages import Decision, Feedback, Proposal
 from monitor.newsroom.alerts.wording import story_link
-from monitor.text.marking import mark_change, mark_words
-from monitor.text.words import fold
+from monitor.newsroom.desk.cards import marked
+from monitor.text.links import is_url, story_key
+from monitor.text.words import searchable
 
-_BY_URGENCY = "json_extract(CAST(proposal AS TEXT), '$.kind') IS 'behind', score DESC, opened_at"
+BY_URGENCY = "behind, score DESC, stale_since"
 """`wrong` above `behind`, then the surest, and of those the one that has waited longest."""
-_FIXES = ("accept", "edit", "a new headline")
+
+_MOST_WORDS = 30
+_STORY = "article_id, decided_at, outcome, headline, source, section, url"
 
 
 def list_proposals(db: Database, status: str, limit: int, offset: int = 0, **equal: str | None) -> list[Proposal]:
-    """The open ones by urgency."""
+    """The open ones by urgency. `equal` names columns."""
     filters = {name: value for name, value in equal.items() if value is not None}
-    tests = "".join(" AND json_extract(CAST(proposal AS TEXT), ?) = ?" for _ in filters)
-    order = _BY_URGENCY if status == "open" else "coalesce(closed_at, opened_at) DESC"
-    rows = db.rows(
-        f"SELECT * FROM proposals WHERE ? IN (status, 'all'){tests} ORDER BY {order} LIMIT ? OFFSET ?",
-        status,
-        *itertools.chain.from_iterable((f"$.{name}", value) for name, value in filters.items()),
-        limit,
-        offset,
-    )
+    tests = "".join(f" AND {name} = ?" for name in filters)
+    order = BY_URGENCY if status == "open" else "coalesce(closed_at, opened_at) DESC"
+    sql = f"SELECT * FROM proposals WHERE ? IN (status, 'all'){tests} ORDER BY {order} LIMIT ? OFFSET ?"
     return [
         Proposal.model_validate_json(row["proposal"]).model_copy(
             update={"status": row["status"], "sequence": row["sequence"]}
         )
-        for row in rows
+        for row in db.rows(sql, status, *filters.values(), limit, offset)
     ]
 
 
-def board(db: Database, search: str, source: str, section: str, story: str, limit: int) -> dict[str, Any]:
-    """The open proposals that match, as the page draws them. `story`, from an alert's link, is always among them."""
-    rows = db.rows(f"SELECT opened_at, proposal FROM proposals WHERE status = 'open' ORDER BY {_BY_URGENCY}")
-    everything = [json.loads(row["proposal"]) | {"opened_at": row["opened_at"]} for row in rows]
-    words = fold(search).split()
-    found = [
-        p for p in everything if source in ("", p["source"]) and section in ("", p["section"]) and _mentions(p, words)
-    ]
-    shown = found[:limit] + [p for p in found[limit:] if p["article_id"] == story]
-    return {
-        "open": len(everything),
-        "matching": len(found),
-        "sources": sorted({p["source"] for p in everything if p["source"]}),
-        "sections": sorted({p["section"] for p in everything if p["section"]}),
-        "cards": [_card(proposal) for proposal in shown],
-    }
+def mentioning(search: str, text: str = "words") -> tuple[str, list[str]]:
+    """A test that `text` has every word, and its values. An address is found however it is spelled."""
+    words = [searchable(story_key(word) if is_url(word) else word) for word in search.split()[:_MOST_WORDS]]
+    return " AND ".join([f"instr({text}, ?)"] * len(words)) or "1", words
 
 
-def _mentions(proposal: dict[str, Any], words: list[str]) -> bool:
-    if not words:
-        return True
-    fields = [proposal[name] or "" for name in ("current_headline", "proposed_headline", "article_id", "source")]
-    text = fold(" ".join(fields + [side for evidence in proposal["evidence"] for side in evidence.values()]))
-    return all(word in text for word in words)
+def closed_rows(db: Database, search: str, limit: int) -> list[int]:
+    """The latest first. A verdict's editor and headline are searched too."""
+    judged = "json_extract(CAST(feedback AS TEXT), '$.editor', '$.headline', '$.action')"
+    mentions, words = mentioning(search, f"words || lower(coalesce({judged}, ''))")
+    sql = f"""SELECT p.rowid FROM proposals AS p LEFT JOIN verdicts USING (proposal_id)
+        WHERE closed_at IS NOT NULL AND opened_at NOTNULL AND {mentions} ORDER BY closed_at DESC LIMIT ?"""
+    return [row[0] for row in db.rows(sql, *words, limit)]
 
 
-def _card(proposal: dict[str, Any]) -> dict[str, Any]:
-    current, proposed = proposal["current_headline"], proposal["proposed_headline"]
-    known = Proposal.model_validate(proposal)
-    return proposal | {
-        "reason": known.finding,
-        "title": title_label(known.title),
-        "stale": mark_words(current, known.stale_words),
-        "url": story_link(proposal["url"]),
-        "choices": [
-            {"text": text, "marked": mark_change(current, text)}
-            for text in filter(None, [proposed, *proposal["alternatives"]])
-        ],
-        "evidence": [mark_change(evidence["old"], evidence["new"]) for evidence in proposal["evidence"]],
-    }
+def list_stories(db: Database, search: str, limit: int) -> list[dict[str, Any]]:
+    """The latest to change first."""
+    mentions, words = mentioning(search, "words || ' ' || lower(coalesce(url_key, ''))")
+    sql = f"SELECT {_STORY} FROM stories WHERE {mentions} ORDER BY url_key IS ? DESC, decided_at DESC LIMIT ?"
+    return [_story(row) for row in db.rows(sql, *words, story_key(search.strip()), limit)]
+
+
+def find_story(db: Database, article_id: str) -> dict[str, Any] | None:
+    row = db.row(f"SELECT {_STORY} FROM stories WHERE article_id = ?", article_id)
+    return _story(row) if row else None
+
+
+def _story(row: Any) -> dict[str, Any]:
+    return dict(row) | {"url": story_link(row["url"])}
 
 
 def timeline(db: Database, article_id: str) -> list[dict[str, Any]]:
     """The story's last 50 decisions and its verdicts, newest first."""
     sql = "SELECT decision FROM decisions WHERE article_id = ? ORDER BY decided_at DESC LIMIT 50"
+    names = {"version", "outcome", "kind", "score", "reason", "headline", "decided_at"}
     decisions = (Decision.model_validate_json(row[0]) for row in db.rows(sql, article_id))
-    entries = [d.model_dump(include={"version", "outcome", "reason", "headline", "decided_at"}) for d in decisions]
-    for row in db.rows(
-        "SELECT feedback FROM verdicts JOIN proposals USING (proposal_id) WHERE article_id = ?", article_id
-    ):
-        verdict = Feedback.model_validate_json(row[0])
-        entries.append(
-            verdict.model_dump(include={"editor", "reason", "headline", "decided_at"}) | {"outcome": verdict.action}
-        )
+    entries = [decision.model_dump(include=names) | {"changes": marked(decision.changes)} for decision in decisions]
+    sql = "SELECT feedback, reopened_at FROM verdicts JOIN proposals USING (proposal_id) WHERE article_id = ?"
+    for stored, reopened_at in db.rows(sql, article_id):
+        verdict = Feedback.model_validate_json(stored)
+        entry = verdict.model_dump(include={"editor", "reason", "headline", "decided_at"})
+        entries.append(entry | {"outcome": verdict.action, "reopened": bool(reopened_at)})
     return sorted(entries, key=lambda entry: entry["decided_at"], reverse=True)
-
-
-def statistics(db: Database, days: int, utc_offset_minutes: int = 0) -> dict[str, Any]:
-    """By the hour for a day, and by the day for longer. Proposals count in the period in which they opened."""
-    step, count = (3600, 24) if days == 1 else (86_400, days)
-    shift = utc_offset_minutes * 60
-    start = ((time.time() + shift) // step - count + 1) * step - shift
-    periods = defaultdict(list)
-    rows = db.rows("SELECT opened_at, closed_at, closed_by FROM proposals WHERE opened_at >= ?", start)
-    for row in rows:
-        periods[int((row["opened_at"] - start) // step)].append(row)
-    return _figures(rows) | {
-        "periods": [
-            {"start": datetime.fromtimestamp(start + index * step, UTC)} | _figures(periods[index])
-            for index in range(count)
-        ]
-    }
-
-
-def _figures(rows: list[Any]) -> dict[str, Any]:
-    counts = {action: sum(row["closed_by"] == action for row in rows) for action in ("accept", "edit", "dismiss")}
-    waits = [row["closed_at"] - row["opened_at"] for row in rows if row["closed_by"] in _FIXES]
-    judged = sum(counts.values())
-    return counts | {
-        "proposals": len(rows),
-        "acceptance": (counts["accept"] + counts["edit"]) / judged if judged else None,
-        "seconds_to_fix": median(waits) if waits else None,
-    }

@@ -11,19 +11,18 @@ from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import JSONResponse
-from itsdangerous import TimestampSigner
+from itsdangerous import BadData, URLSafeTimedSerializer
 
 from monitor.settings import Settings
 
-COOKIE = "headline_monitor_session"
 SESSION_SECONDS = 30 * 86_400
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-cache",
 }
+_SHA256 = {"digest_method": hashlib.sha256}
 
 
 def is_loopback(host: str) -> bool:
@@ -33,15 +32,18 @@ def is_loopback(host: str) -> bool:
 
 
 class Access:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, identity: str = "") -> None:
+        """Browsers send a host's cookies to all of its ports, so `identity` tells this desk's from another's."""
+        self.cookie, self._user_header = f"headline_monitor_{identity}", settings.user_header
         self.token = settings.token.get_secret_value() if settings.token else None
-        self._signer = TimestampSigner(self.token or "", "session", digest_method=hashlib.sha256)
+        self._signer = URLSafeTimedSerializer(self.token or identity, identity, signer_kwargs=_SHA256)
         self._public = urlsplit(settings.desk_url or "")
 
     async def guard(self, request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
         refusal = self._from_elsewhere(request)
         response = JSONResponse({"detail": refusal}, 403) if refusal else await answer(request)
         response.headers.update(_HEADERS)
+        response.headers["Cache-Control"] = "no-cache" if request.url.path.startswith("/static/") else "no-store"
         return response
 
     def _from_elsewhere(self, request: Request) -> str | None:
@@ -63,12 +65,25 @@ class Access:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self.is_token(offered.strip())
-        return bool(self.token) and self._signer.validate(request.cookies.get(COOKIE, ""), SESSION_SECONDS)
+        return bool(self.token) and self._signed_in_as(request) is not None
 
     def require(self, request: Request) -> None:
         if self.token and not self.has_token(request):
             raise HTTPException(401, "send the token as `Authorization: Bearer …`", {"WWW-Authenticate": "Bearer"})
 
-    def session(self) -> str:
+    def session(self, editor: str) -> str:
         """A cookie that proves the token without holding it. A new token ends every session."""
-        return self._signer.sign("editor").decode()
+        return self._signer.dumps(editor)
+
+    def editor(self, request: Request) -> str | None:
+        """A proxy's header gives the name, and never the right to enter."""
+        named = self._user_header and request.headers.get(self._user_header, "").encode("latin-1").decode(
+            errors="replace"
+        )
+        return (named or self._signed_in_as(request) or "").strip()[:100] or None
+
+    def _signed_in_as(self, request: Request) -> str | None:
+        try:
+            return str(self._signer.loads(request.cookies.get(self.cookie, ""), SESSION_SECONDS))
+        except BadData:
+            return None

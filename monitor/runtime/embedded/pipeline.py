@@ -10,15 +10,15 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from monitor.detector.decide import Detector
-from monitor.detector.state import ArticleState
+from monitor.detector.state import ArticleState, DamagedState
 from monitor.generator.propose import Proposer
 from monitor.infra import metrics
 from monitor.infra.database import Database
-from monitor.infra.logs import log_decision, log_proposal
+from monitor.infra.logs import log, log_decision, log_proposal
 from monitor.intake.validate import Record, validate
-from monitor.messages import Arrival, DeadLetter, Event, Job, Proposal, Tick, Verdict
-from monitor.newsroom.desk.board import HISTORY, Desk
-from monitor.runtime.step import Effects, apply_event, rejection, skip_if_superseded
+from monitor.messages import Arrival, DeadLetter, Event, Flag, Job, Proposal, Tick, Verdict
+from monitor.newsroom.desk.board import HISTORY, Board
+from monitor.runtime.step import Effects, apply_event, rank_of, rejection, skip_if_superseded
 
 _RECORDS_AT_ONCE, _BATCH_SECONDS = 50, 1
 
@@ -37,12 +37,14 @@ class Pipeline:
         self,
         database: Database,
         detector: Detector,
-        desk: Desk,
+        desk: Board,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
         self._db, self._detector, self._desk, self._clock = database, detector, desk, clock
         self.listeners: list[Callable[[Proposal], None]] = [desk.record]
         """Each is given every proposal, inside the transaction that ends its job."""
+        self.on_job: Callable[[Proposal], None] = lambda _: None
+        """Is given each proposal that waits for its text."""
         self._work = asyncio.Event()
 
     async def submit(self, records: Sequence[Record]) -> list[DeadLetter]:
@@ -52,8 +54,8 @@ class Pipeline:
             self._work.set()
         return letters
 
-    def judge(self, verdict: Verdict) -> None:
-        self._apply(verdict, "a verdict")
+    def judge(self, event: Verdict | Flag) -> None:
+        self._apply(event, f"a {event.kind}")
 
     def _take(self, records: Sequence[Record], letters: list[DeadLetter]) -> int:
         """Returns how many it took. The reader runs before the transaction, so that the desk does not wait for it."""
@@ -85,7 +87,14 @@ class Pipeline:
 
     def _stored(self, article_id: str) -> tuple[ArticleState | None, int]:
         stored = self._db.value("SELECT state FROM articles WHERE article_id = ?", article_id)
-        return stored and ArticleState.decode(stored), self._floor()
+        try:
+            return None if stored is None else ArticleState.decode(stored), self._floor()
+        except DamagedState:
+            # Its next proposal has to count above those that the desk has.
+            highest = "SELECT coalesce(max(sequence), 0) FROM proposals WHERE article_id = ?"
+            self._db.run(f"UPDATE meta SET sequence_floor = max(sequence_floor, ({highest}))", article_id)
+            self._set_aside("DELETE FROM articles WHERE article_id = ?", article_id, f"the state of {article_id}")
+            return None, self._floor()
 
     def _floor(self) -> int:
         return int(self._db.value("SELECT sequence_floor FROM meta"))
@@ -101,7 +110,7 @@ class Pipeline:
             if (state := effects.state) is None:
                 db.run("DELETE FROM articles WHERE article_id = ?", article_id)
             elif state is not before:
-                times = [moment and moment.timestamp() for moment in (state.release_at, state.touched_at)]
+                times = [moment and moment.timestamp() for moment in (state.wake_at, state.touched_at)]
                 db.run("REPLACE INTO articles VALUES (?, ?, ?, ?)", article_id, *times, state.encode())
             return self._emit(effects)
 
@@ -121,10 +130,11 @@ class Pipeline:
         """A closing message needs no model, and so does not wait."""
         proposal = job.proposal
         waiting = self._db.value("SELECT job FROM jobs WHERE article_id = ?", proposal.article_id)
-        if waiting and skip_if_superseded(Job.model_validate_json(waiting), proposal.sequence):
+        if waiting and (older := self._job(waiting)) and skip_if_superseded(older, proposal.sequence):
             self._db.run("DELETE FROM jobs WHERE article_id = ?", proposal.article_id)
         if proposal.status == "open":
-            self._db.run("REPLACE INTO jobs VALUES (?, ?)", proposal.article_id, job.encode())
+            self._db.run("REPLACE INTO jobs VALUES (?, ?, ?)", proposal.article_id, job.encode(), rank_of(proposal))
+            self.on_job(proposal)
         else:
             self._announce(proposal)
 
@@ -142,15 +152,30 @@ class Pipeline:
                     await asyncio.sleep(proposer.max_wait_seconds)
 
     def generate_batch(self, proposer: Proposer) -> bool:
-        stored = [row[0] for row in self._db.rows("SELECT job FROM jobs ORDER BY rowid LIMIT ?", proposer.batch_size)]
-        jobs = [Job.model_validate_json(job) for job in stored]
-        for encoded, job, proposal in zip(stored, jobs, proposer.propose(jobs), strict=True):
+        sql = "SELECT job FROM jobs ORDER BY rank DESC, rowid DESC LIMIT ?"
+        stored = [row[0] for row in self._db.rows(sql, proposer.live_batch_size)]
+        jobs = {encoded: job for encoded in stored if (job := self._job(encoded))}
+        for (encoded, job), proposal in zip(jobs.items(), proposer.propose(list(jobs.values())), strict=True):
             with self._db.transaction():
                 # The story may have moved on while the model ran.
                 if self._db.run("DELETE FROM jobs WHERE article_id = ? AND job = ?", proposal.article_id, encoded):
                     self._desk.keep_bodies(job)
                     self._announce(proposal)
-        return bool(jobs)
+        return bool(stored)
+
+    def _job(self, stored: bytes) -> Job | None:
+        try:
+            return Job.model_validate_json(stored)
+        except ValueError:
+            self._set_aside("DELETE FROM jobs WHERE job = ?", stored, "a job")
+            return None
+
+    def _set_aside(self, sql: str, key: object, position: str) -> None:
+        with self._db.transaction():
+            self._db.run(sql, key)
+            self._emit(Effects(dead_letter=DeadLetter(cause=DamagedState.cause, position=position)))
+        log.error(DamagedState.cause, position=position)
+        metrics.DEAD_LETTERS.inc()
 
     async def keep_time(self) -> None:
         while True:

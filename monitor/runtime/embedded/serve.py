@@ -9,6 +9,8 @@ from monitor.generator.propose import Proposer
 from monitor.infra import metrics
 from monitor.infra.database import Database
 from monitor.infra.service import Service
+from monitor.messages import Report
+from monitor.newsroom.reports import Reports
 from monitor.runtime import newsroom
 from monitor.runtime.assemble import build_detector, build_proposer
 from monitor.runtime.embedded.pipeline import Pipeline
@@ -31,13 +33,18 @@ def build_service(
 ) -> Embedded:
     """Revisions are taken at once; without a `proposer`, their jobs wait while the model loads."""
     socket, service, detector = listen(settings, settings.port, or_any=or_any_port), Service(), build_detector(settings)
-    desk = newsroom.add_desk(service, database, settings, {})
-    pipeline = Pipeline(database, detector, desk)
-    desk.on_verdict = pipeline.judge
-    notifier = newsroom.add_notifier(service, database, settings, settings.desk_url or address_of(socket))
+    reports = Reports(database)
+    desk = newsroom.add_desk(service, database, settings, reports, {})
+    pipeline = Pipeline(database, detector, desk.board)
+
+    async def tell(report: Report) -> None:
+        await asyncio.to_thread(notifier.hear, report)
+
+    desk_url = settings.desk_url or address_of(socket)
+    notifier = newsroom.add_notifier(service, database, settings, reports, desk_url, tell)
+    desk.on_event, desk.on_report, pipeline.on_job = pipeline.judge, notifier.hear, notifier.expect
     pipeline.listeners.append(notifier.record)
-    if settings.feeds:
-        newsroom.add_poller(service, database, settings, pipeline)
+    newsroom.add_poller(service, database, settings, pipeline, tell)
     components = Components(inbox=pipeline, desk=desk, detector=detector, proposer=proposer)
 
     async def generate() -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from monitor.detector.decide import Detector
 from monitor.generator.propose import Proposer
 from monitor.intake.inbox import Inbox
-from monitor.newsroom.desk.board import Desk
+from monitor.newsroom.desk.verdicts import Verdicts
 
 
 @dataclass
@@ -17,7 +17,7 @@ class Components:
     """What the routes of one process can use."""
 
     inbox: Inbox | None = None
-    desk: Desk | None = None
+    desk: Verdicts | None = None
     detector: Detector | None = None
     proposer: Proposer | None = None
     load_detector: Callable[[], Detector] | None = None
@@ -28,7 +28,7 @@ class Components:
     def loaded_detector(self) -> Detector:
         with self._loading:
             if self.detector is None:
-                assert self.load_detector, "whatever has an inbox gives a detector too"
+                assert self.load_detector, "whatever has an inbox or a desk gives a detector too"
                 self.detector = self.load_detector()
         return self.detector
 

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import math
+import tempfile
 import time
 from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from monitor.errors import InputError
 from monitor.infra import limits, signatures
 from monitor.intake.documents import ReadOptions
-from monitor.intake.inbox import Inbox
-from monitor.intake.read import read_bytes
+from monitor.intake.read import parse_json, read_bytes
 from monitor.messages import Decision, Revision
 from monitor.newsroom.web.access import Access
 from monitor.runtime.check import check_pair
@@ -26,6 +25,7 @@ from monitor.settings import Settings
 from monitor.text.encoding import decode
 
 _READ_SECONDS = 60
+_UNPROVED_BYTES = 256_000
 _REQUESTS_AT_ONCE = 8
 
 
@@ -62,46 +62,52 @@ class _RateLimiter:
         self._left -= count
 
 
-def revision_routes(settings: Settings, access: Access, components: Components, inbox: Inbox) -> APIRouter:
+def revision_routes(settings: Settings, access: Access, components: Components) -> APIRouter:
     router, limiter = APIRouter(prefix="/v1"), _RateLimiter(settings.max_revisions_per_second)
     secret = settings.signing_secret.get_secret_value() if settings.signing_secret else None
     reading, one = asyncio.Semaphore(_REQUESTS_AT_ONCE), Revision.model_json_schema()
 
-    @router.post(
-        "/revisions",
-        status_code=202,
-        response_model=Receipt,
-        responses={422: {"model": Receipt, "description": "Every record was rejected."}},
-        openapi_extra=_takes({"oneOf": [one, {"type": "array", "items": one}]}),
-    )
+    async def body_of(request: Request, *, must_prove: bool) -> bytes:
+        """A signature stands in for the token."""
+        if access.has_token(request) or not (must_prove or access.token):
+            return await _body(request, None)
+        if not secret:
+            access.require(request)
+        return await _body(request, signatures.Signature(secret or "", request.headers))
+
     async def submit_revisions(
         request: Request, format: Annotated[str | None, Query(description="Where it should not be detected.")] = None
     ) -> JSONResponse:
         """Takes one record or many, in any supported format. Answers once they are durable, before the model runs."""
-        if not secret:
-            access.require(request)
-        body = await _body(request)
-        if secret and not access.has_token(request) and not signatures.is_signed(secret, body, request.headers):
-            raise HTTPException(401, "the signature is missing, wrong or over five minutes old")
+        assert components.inbox
+        body = await body_of(request, must_prove=bool(secret))
         options = replace(ReadOptions.of(settings), format=format or settings.format)
         async with reading:
             limiter.check()
             records = await asyncio.to_thread(read_bytes, body, "the request", options)
             limiter.spend(len(records))
-            letters = await inbox.submit(records)
+            letters = await components.inbox.submit(records)
         rejected = [Rejection(**letter.model_dump()) for letter in letters]
         receipt = Receipt(accepted=len(records) - len(letters), rejected=rejected)
         return JSONResponse(receipt.model_dump(), 202 if receipt.accepted else 422)
 
+    if components.inbox:
+        router.post(
+            "/revisions",
+            status_code=202,
+            response_model=Receipt,
+            responses={422: {"model": Receipt, "description": "Every record was rejected."}},
+            openapi_extra=_takes({"oneOf": [one, {"type": "array", "items": one}]}),
+        )(submit_revisions)
+
     @router.post(
         "/check",
-        dependencies=[Depends(access.require)],
         openapi_extra=_takes({"type": "object", "required": ["new"], "properties": {"old": one, "new": one}}),
     )
     async def check(request: Request) -> Decision:
         """Decides on `new` as the version after `old`, or alone, and keeps nothing. `article_id` may be left out."""
         try:
-            pair = json.loads(decode(await _body(request)))
+            pair = parse_json(decode(await body_of(request, must_prove=False)))
         except (ValueError, RecursionError):
             raise InputError("the request is not JSON") from None
         if not isinstance(pair, dict):
@@ -121,14 +127,26 @@ def _takes(schema: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    try:
-        async with asyncio.timeout(_READ_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > limits.DOCUMENT_BYTES:
-                    raise HTTPException(413, f"the request is over the limit of {limits.DOCUMENT_BYTES:,} bytes")
-    except TimeoutError:
-        raise HTTPException(408, f"the request did not arrive in {_READ_SECONDS} s") from None
-    return bytes(body)
+async def _body(request: Request, signature: signatures.Signature | None) -> bytes:
+    """Until a signature has proved it, a large body waits on the disk."""
+    too_large = HTTPException(413, f"the request is over the limit of {limits.DOCUMENT_BYTES:,} bytes")
+    unsigned = HTTPException(401, "the signature is missing, wrong or over five minutes old")
+    if signature and not signature.is_plausible:
+        raise unsigned
+    if int(request.headers.get("content-length") or 0) > limits.DOCUMENT_BYTES:
+        raise too_large
+    with tempfile.SpooledTemporaryFile(_UNPROVED_BYTES if signature else 0) as body:
+        try:
+            async with asyncio.timeout(_READ_SECONDS):
+                async for chunk in request.stream():
+                    body.write(chunk)
+                    if signature:
+                        signature.update(chunk)
+                    if body.tell() > limits.DOCUMENT_BYTES:
+                        raise too_large
+        except TimeoutError:
+            raise HTTPException(408, f"the request did not arrive in {_READ_SECONDS} s") from None
+        if signature and not signature.is_valid():
+            raise unsigned
+        body.seek(0)
+        return body.read()

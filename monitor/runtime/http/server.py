@@ -19,8 +19,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from monitor.errors import InputError, MonitorError, SettingsError
 from monitor.infra.logs import log
 from monitor.infra.service import Check, Service
+from monitor.newsroom.desk.verdicts import Refusal
 from monitor.newsroom.web.access import Access, is_loopback
-from monitor.newsroom.web.desk import STATIC, desk_routes, page_routes
+from monitor.newsroom.web.desk import desk_routes
+from monitor.newsroom.web.pages import STATIC, page_routes
 from monitor.runtime.http.components import Components
 from monitor.runtime.http.revisions import revision_routes
 from monitor.settings import Settings
@@ -53,17 +55,19 @@ def address_of(listener: socket.socket) -> str:
 def build_app(service: Service, settings: Settings, components: Components) -> FastAPI:
     # FastAPI's own docs pages load their scripts from another site.
     app = FastAPI(title="Headline Monitor", version=version("headline-monitor"), docs_url=None, redoc_url=None)
-    access, bearer = Access(settings), [Depends(HTTPBearer(auto_error=False))]
+    access = Access(settings, components.desk.board.db.identity if components.desk else "")
+    bearer = [Depends(HTTPBearer(auto_error=False))]
     app.middleware("http")(_limit_size)
     app.middleware("http")(access.guard)
     app.add_exception_handler(MonitorError, _explain)
+    app.add_exception_handler(Refusal, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
     app.mount("/static", StaticFiles(directory=STATIC))
-    if components.inbox:
-        app.include_router(revision_routes(settings, access, components, components.inbox), dependencies=bearer)
+    if components.inbox or components.desk:
+        app.include_router(revision_routes(settings, access, components), dependencies=bearer)
     if components.desk:
         app.include_router(desk_routes(access, components.desk), dependencies=bearer)
-        app.include_router(page_routes(access))
+        app.include_router(page_routes(access, components.desk))
 
     @app.get("/docs", include_in_schema=False)
     def docs() -> FileResponse:
@@ -114,13 +118,15 @@ class _Server(uvicorn.Server):
 async def _limit_size(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
     """The routes that take articles count as they read; FastAPI would read the others' bodies whole."""
     if request.method == "POST" and request.url.path not in ("/v1/revisions", "/v1/check"):
-        length = request.headers.get("content-length", "")
+        length = request.headers.get("content-length", "" if "transfer-encoding" in request.headers else "0")
         if not length.isdecimal() or int(length) > _SMALL_REQUEST:
             return JSONResponse({"detail": f"send a Content-Length of at most {_SMALL_REQUEST:,}"}, 413)
     return await answer(request)
 
 
 def _explain(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, Refusal):
+        return JSONResponse({"detail": str(error)}, error.status)
     if isinstance(error, RequestValidationError):
         problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
         return JSONResponse({"detail": "; ".join(problems)}, 422)

@@ -13,12 +13,16 @@ from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
 
 from monitor.errors import BrokerError, SettingsError
+from monitor.runtime.kafka.headers import tolerate_header_names
+from monitor.runtime.kafka.oauth import Tokens
 from monitor.settings import Settings
 
 MESSAGE_BYTES = 4_000_000
-"""The most that any of our topics takes. An article's state, with three bodies at their limit, is under half of it."""
+"""The most that any of our topics takes. An article's state, with its bodies and history at their limits, is less."""
 
 _CONNECT_SECONDS = 15
+
+tolerate_header_names()
 
 
 class Outgoing(NamedTuple):
@@ -49,14 +53,23 @@ def tls_context(settings: Settings) -> ssl.SSLContext | None:
 
 def client_options(settings: Settings) -> dict[str, Any]:
     context = tls_context(settings)
-    options = {"bootstrap_servers": servers(settings), "client_id": "headline-monitor", "ssl_context": context}
+    options: dict[str, Any] = {
+        "bootstrap_servers": servers(settings),
+        "client_id": "headline-monitor",
+        "ssl_context": context,
+    }
     if not settings.sasl_mechanism:
         return options | {"security_protocol": "SSL" if context else "PLAINTEXT"}
+    options |= {
+        "security_protocol": "SASL_SSL" if context else "SASL_PLAINTEXT",
+        "sasl_mechanism": settings.sasl_mechanism,
+    }
+    if settings.sasl_mechanism == "OAUTHBEARER":
+        (tokens := Tokens(settings)).current()  # the client would only say that it cannot connect
+        return options | {"sasl_oauth_token_provider": tokens}
     if not settings.sasl_username or not settings.sasl_password:
         raise SettingsError("sasl_mechanism needs sasl_username and sasl_password")
     return options | {
-        "security_protocol": "SASL_SSL" if context else "SASL_PLAINTEXT",
-        "sasl_mechanism": settings.sasl_mechanism,
         "sasl_plain_username": settings.sasl_username,
         "sasl_plain_password": settings.sasl_password.get_secret_value(),
     }

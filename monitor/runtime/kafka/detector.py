@@ -13,19 +13,21 @@ from pydantic import ValidationError
 
 from monitor.detector.decide import Detector
 from monitor.detector.state import ArticleState
+from monitor.infra import limits, metrics
 from monitor.infra.logs import log
 from monitor.messages import SCHEMA_VERSION, DeadLetter, Tick
-from monitor.runtime.kafka.connection import Outgoing, Publisher
+from monitor.runtime.kafka.connection import MESSAGE_BYTES, Outgoing, Publisher
 from monitor.runtime.kafka.envelopes import Entry, Envelope, LogPosition, outputs_of
 from monitor.runtime.kafka.partition import FLOOR, Write
 from monitor.runtime.kafka.stage import Delivery, batch_of
 from monitor.runtime.kafka.table import StateTable
 from monitor.runtime.kafka.topics import Topics
 from monitor.runtime.kafka.workarounds import App
-from monitor.runtime.step import apply_event, rejection
+from monitor.runtime.step import Effects, apply_event, rejection
 
 _BATCH_SECONDS = 1
 _TICKS_AT_ONCE = 500
+_EVENT_BYTES = MESSAGE_BYTES // 5
 _TICK_AGAIN_SECONDS = 30
 
 
@@ -119,6 +121,11 @@ class KafkaDetector:
                 repairs = {number: partition.repairs(_TICKS_AT_ONCE) for number, partition in partitions.items()}
                 if count := sum(map(len, repairs.values())):
                     log.warning("repairing state that a worker wrote after losing its partition", articles=count)
+                letters, self._table.set_aside = self._table.set_aside, []
+                for letter in letters:
+                    log.error(letter.cause, position=letter.position)
+                    ticks += outputs_of(Effects(dead_letter=letter), letter.position, self._topics)
+                metrics.DEAD_LETTERS.inc(len(letters))
                 await self._publisher.publish(ticks)
                 await self._table.write(repairs, self._publisher)
 
@@ -132,4 +139,11 @@ def _parse_envelope(delivery: Delivery) -> Envelope | DeadLetter:
         return DeadLetter(
             cause="the event is from a newer release; upgrade detectors first", position=delivery.position
         )
+    # The intake keeps to the limits, so this is a stranger's, and its state or job might be too large for a message.
+    if len(delivery.value or b"") > _EVENT_BYTES or not 0 < len(envelope.event.article_id) <= limits.FIELD_CHARACTERS:
+        return DeadLetter(
+            cause="the event is over a limit; send revisions to the revisions topic", position=delivery.position
+        )
+    if envelope.event.article_id == FLOOR:
+        return DeadLetter(cause="article_id has a control character in it", position=delivery.position)
     return envelope

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import json
-from datetime import datetime
 from typing import NamedTuple
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
-from monitor.detector.state import STATE_FORMAT, ArticleState
+from monitor.detector.state import STATE_FORMAT, ArticleState, DamagedState
 from monitor.errors import StorageError
 from monitor.infra.logs import log_decision
 from monitor.messages import SCHEMA_VERSION, Event, Message
 from monitor.runtime.kafka.connection import Outgoing
 from monitor.runtime.kafka.topics import Topics
-from monitor.runtime.step import Effects
+from monitor.runtime.step import Effects, rank_of
 
 POSITION = "position"
 """A header on each decision and dead letter: where its record stood. A redelivery repeats it."""
 SEQUENCE = "sequence"
 """A header on each job, so that the generator can look ahead without parsing."""
+RANK = "rank"
+"""A header on each job: how urgent it is."""
 FORMAT = "format"
 """A header that names an input record's format. `revision` is our own fields, with no mapping."""
 
@@ -51,7 +52,7 @@ class Envelope(Message):
 
     schema_version: int = SCHEMA_VERSION
     event: Event
-    received_at: datetime
+    received_at: AwareDatetime
     """The detector's `now`, so that a redelivered event is decided as it was the first time."""
     origin: Origin | None = None
 
@@ -76,11 +77,11 @@ class Entry(Message):
     def decode(cls, stored: bytes) -> Entry:
         try:
             fields = json.loads(stored)
-            if fields["format"] > STATE_FORMAT:
+            if fields["format"] > STATE_FORMAT and "applied" in fields:
                 raise StorageError(f"article state has format {fields['format']}, from a newer release; upgrade")
             return cls.model_validate(fields)
-        except (ValueError, KeyError, TypeError):
-            raise StorageError("the state topic has a record that the monitor did not write") from None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise DamagedState from None
 
 
 def outputs_of(effects: Effects, position: str, topics: Topics) -> list[Outgoing]:
@@ -92,6 +93,6 @@ def outputs_of(effects: Effects, position: str, topics: Topics) -> list[Outgoing
         log_decision(decision)
         outputs.append(Outgoing(topics.decisions, decision.article_id, decision.encode(), headers))
     if job := effects.job:
-        sequence = {SEQUENCE: str(job.proposal.sequence)}
-        outputs.append(Outgoing(topics.jobs, job.proposal.article_id, job.encode(), sequence))
+        ahead = {SEQUENCE: str(job.proposal.sequence), RANK: str(rank_of(job.proposal))}
+        outputs.append(Outgoing(topics.jobs, job.proposal.article_id, job.encode(), ahead))
     return outputs

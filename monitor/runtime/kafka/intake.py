@@ -7,17 +7,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from monitor.errors import BrokerError, InputError
 from monitor.infra import metrics
+from monitor.infra.logs import log
 from monitor.intake.documents import ReadOptions
 from monitor.intake.read import read_bytes
-from monitor.intake.validate import validate
+from monitor.intake.validate import Record, validate
 from monitor.messages import Arrival, DeadLetter
 from monitor.runtime.kafka.connection import Outgoing, Publisher
 from monitor.runtime.kafka.envelopes import FORMAT, Envelope, LogPosition, Origin, outputs_of
+from monitor.runtime.kafka.registry import Registry, is_framed
 from monitor.runtime.kafka.stage import Delivery, batch_of
 from monitor.runtime.kafka.topics import Topics
 from monitor.runtime.step import rejection
 from monitor.settings import FORMATS
+
+_REGISTRY_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -27,17 +32,29 @@ class Intake:
     topics: Topics
     options: ReadOptions
     publisher: Publisher
+    registry: Registry
 
     async def handle(self, waiting: Sequence[Delivery]) -> int:
         batch = batch_of(waiting)
-        await self.publisher.publish(await asyncio.to_thread(lambda: [m for d in batch for m in self._read(d)]))
+        try:
+            outputs = await asyncio.to_thread(lambda: [m for d in batch for m in self._read(d)])
+        except BrokerError as error:  # the records are not at fault, so they wait
+            log.warning(str(error))
+            return await asyncio.sleep(_REGISTRY_SECONDS, 0)
+        await self.publisher.publish(outputs)
         return len(batch)
 
     def _read(self, delivery: Delivery) -> Iterator[Outgoing]:
+        if delivery.value is None:
+            return  # a tombstone only tells Kafka to forget a key
         named, now = delivery.headers.get(FORMAT), datetime.now(UTC)
         options = replace(self.options, format=named) if named in FORMATS else self.options
         with metrics.STAGE_SECONDS.labels("intake").time():
-            records = read_bytes(delivery.value, delivery.position, ReadOptions() if named == "revision" else options)
+            try:
+                value = self.registry.as_json(delivery.value) if is_framed(delivery.value) else delivery.value
+                records = read_bytes(value, delivery.position, ReadOptions() if named == "revision" else options)
+            except InputError as error:
+                records = [Record(delivery.position, error=str(error))]
             if len(records) == 1:
                 records = [replace(records[0], position=delivery.position)]
             revisions = [validate(record) for record in records]

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import json
+import math
+import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from queue import Queue
 from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter
 
 from monitor.errors import BrokerError
 from monitor.infra.database import Database
 from monitor.infra.logs import log, where
 from monitor.intake.validate import Record, field_name, validate
-from monitor.messages import DeadLetter, Feedback, Message, Revision
+from monitor.messages import DeadLetter, Feedback, Flag, Message, Report, Revision
 from monitor.runtime.kafka.connection import MESSAGE_BYTES, Outgoing, Publisher, open_publisher
 from monitor.runtime.kafka.envelopes import FORMAT, Envelope, outputs_of
 from monitor.runtime.kafka.stage import Delivery, Handler, batch_of
@@ -30,6 +33,7 @@ M = TypeVar("M", bound=Message)
 
 _CONFIRM_SECONDS = 60
 _SEND_AT_ONCE = 500
+_FROM_THE_DESK: TypeAdapter[Feedback | Flag] = TypeAdapter(Feedback | Flag)
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,14 @@ class KafkaInbox:
 
     async def submit(self, records: Sequence[Record]) -> list[DeadLetter]:
         outputs, letters = await asyncio.to_thread(self._prepare, records)
+        await self._publish(outputs)
+        return letters
+
+    async def _publish(self, outputs: Sequence[Outgoing]) -> None:
         try:
             await asyncio.wait_for(self.publisher.publish(outputs), _CONFIRM_SECONDS)
         except Exception as error:
             raise BrokerError(f"Kafka has not confirmed the records ({type(error).__name__}); send again") from error
-        return letters
 
     def _prepare(self, records: Sequence[Record]) -> tuple[list[Outgoing], list[DeadLetter]]:
         outputs, letters, now = [], [], datetime.now(UTC)
@@ -60,16 +67,21 @@ class KafkaInbox:
         return outputs, letters
 
     async def send_feedback(self, payload: bytes) -> None:
-        feedback = Feedback.model_validate_json(payload)
-        event = Envelope(event=feedback.verdict(), received_at=datetime.now(UTC)).to(self.topics)
-        await self.publisher.publish([event, Outgoing(self.topics.feedback, feedback.article_id, payload)])
+        """A flag is for the detector alone."""
+        sent = _FROM_THE_DESK.validate_json(payload)
+        event = Envelope(event=sent.verdict() if isinstance(sent, Feedback) else sent, received_at=datetime.now(UTC))
+        feedback = [Outgoing(self.topics.feedback, sent.article_id, payload)] if isinstance(sent, Feedback) else []
+        await self.publisher.publish([event.to(self.topics), *feedback])
+
+    async def tell(self, report: Report) -> None:
+        await self._publish([Outgoing(self.topics.status, report.reporter, report.encode())])
 
 
 async def send_records(
     records: Iterable[Record], settings: Settings, report: Callable[[DeadLetter], None]
 ) -> tuple[int, int]:
     """Returns how many were sent and how many rejected. A pipe's records go as they come."""
-    await ensure_topics(settings)
+    await ensure_topics(settings, only=Topics.of(settings).named(("revisions", "decisions", "dead_letters")))
     queue: Queue[Record | None] = Queue(_SEND_AT_ONCE)
 
     def read() -> None:
@@ -107,18 +119,21 @@ def _as_sent(record: Record, revision: Revision) -> bytes:
     return value
 
 
-def stored(database: Database, kind: type[M], keep: Callable[[M, Delivery], object]) -> Handler:
-    """A handler that commits each batch to SQLite before its offsets may be committed."""
+def stored(
+    database: Database, kind: type[M], keep: Callable[[M, Delivery], object], newer_than: float = math.inf
+) -> Handler:
+    """A handler that commits each batch to SQLite before its offsets may be committed. `newer_than` is in seconds."""
 
     def store(batch: Sequence[Delivery]) -> None:
         with database.transaction():
-            for delivery in batch:
+            for delivery in (delivery for delivery in batch if time.time() - delivery.timestamp < newer_than):
                 try:
-                    message = kind.model_validate_json(delivery.value or b"")
-                except ValidationError:
-                    log.warning(f"skipping a record that is not a {kind.__name__}", position=delivery.position)
-                else:
-                    keep(message, delivery)
+                    keep(kind.model_validate_json(delivery.value or b""), delivery)
+                except (ValueError, OverflowError, TypeError, sqlite3.IntegrityError) as error:
+                    cause = type(error).__name__
+                    log.warning(
+                        f"skipping a record that is not a {kind.__name__}", position=delivery.position, cause=cause
+                    )
 
     async def handle(waiting: Sequence[Delivery]) -> int:
         await asyncio.to_thread(store, batch := batch_of(waiting))

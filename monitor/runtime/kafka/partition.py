@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from monitor.detector.state import DamagedState
+from monitor.infra.logs import log
 from monitor.runtime.kafka.envelopes import Entry, LogPosition
 from monitor.runtime.kafka.stores import LocalStore
 
@@ -38,7 +40,11 @@ class Partition:
 
     def get(self, article_id: str) -> Entry | None:
         stored = self.store.get(_ENTRY + article_id.encode())
-        return None if stored is None else Entry.decode(stored)
+        try:
+            return None if stored is None else Entry.decode(stored)
+        except DamagedState:
+            log.error(DamagedState.cause, article_id=article_id)
+            return None
 
     def wrote(self, writes: Iterable[Write], offsets: Iterable[int]) -> None:
         """Keep our own writes, once the broker has confirmed them."""
@@ -72,8 +78,8 @@ def _changes(write: Write, held: Entry | None) -> dict[bytes, bytes | None]:
     name = write.article_id.encode()
     changes: dict[bytes, bytes | None] = {_REPAIR + name: None, _ENTRY + name: write.value()}
     for entry, value in ((held, None), (write.entry, b"")):
-        if entry and entry.state.release_at:
-            changes[_EMBARGO + _time(entry.state.release_at) + name] = value
+        if entry and entry.state.wake_at:
+            changes[_EMBARGO + _time(entry.state.wake_at) + name] = value
         elif entry and entry.state.touched_at:
             changes[_TOUCHED + _time(entry.state.touched_at) + name] = value
     return changes

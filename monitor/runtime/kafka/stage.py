@@ -14,6 +14,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple
 
 import faust
+from faust.auth import OAuthCredentials
 from faust.types import TP
 
 from monitor.infra import metrics
@@ -22,9 +23,10 @@ from monitor.runtime.kafka.connection import MESSAGE_BYTES, client_options, serv
 from monitor.runtime.kafka.workarounds import App
 from monitor.settings import Settings
 
-_WINDOW_RECORDS, _WINDOW_BYTES = 2000, 32_000_000
+WINDOW = 2000, 32_000_000
+"""The most records, and bytes, that a stage has in hand."""
 _BATCH_RECORDS, _BATCH_BYTES = 200, 2_000_000
-_STALLED_SECONDS = 120
+_GATHER_SECONDS, _STALLED_SECONDS = 1, 120
 
 
 class Delivery(NamedTuple):
@@ -58,7 +60,9 @@ def batch_of(waiting: Sequence[Delivery]) -> Sequence[Delivery]:
 def build_app(settings: Settings, role: str) -> App:
     options = client_options(settings)
     credentials: Any = options["ssl_context"] and faust.SSLCredentials(options["ssl_context"])
-    if settings.sasl_mechanism:
+    if tokens := options.get("sasl_oauth_token_provider"):
+        credentials = OAuthCredentials(oauth_cb=tokens, ssl_context=options["ssl_context"])
+    elif settings.sasl_mechanism:
         credentials = faust.SASLCredentials(
             username=options["sasl_plain_username"],
             password=options["sasl_plain_password"],
@@ -73,7 +77,7 @@ def build_app(settings: Settings, role: str) -> App:
         broker_commit_interval=1,
         broker_commit_every=None,
         broker_session_timeout=settings.session_timeout,
-        broker_heartbeat_interval=min(3, settings.session_timeout / 6),
+        broker_heartbeat_interval=min(3, settings.session_timeout / 10),
         broker_request_timeout=max(90, settings.session_timeout),
         broker_max_poll_records=500,
         consumer_max_fetch_size=MESSAGE_BYTES // 4,
@@ -89,8 +93,8 @@ def build_app(settings: Settings, role: str) -> App:
 class Stage:
     """Consumes one topic, and hands its records to a handler in batches."""
 
-    def __init__(self, app: App, topic: str, handler: Handler) -> None:
-        self.topic, self._app, self._handler = topic, app, handler
+    def __init__(self, app: App, topic: str, handler: Handler, window: tuple[int, int] = WINDOW) -> None:
+        self.topic, self._app, self._handler, self._window = topic, app, handler, window
         self._waiting: deque[tuple[Delivery, Callable[[], Awaitable[object]]]] = deque()
         self._size = 0
         self._arrived, self._room = asyncio.Event(), asyncio.Event()
@@ -113,7 +117,7 @@ class Stage:
             self._waiting.append((delivery, lambda event=event: stream.ack(event)))  # type: ignore[misc]
             self._size += len(message.value or b"")
             self._arrived.set()
-            while len(self._waiting) >= _WINDOW_RECORDS or self._size >= _WINDOW_BYTES:
+            while len(self._waiting) >= self._window[0] or self._size >= self._window[1]:
                 self._room.clear()
                 await self._room.wait()
 
@@ -141,7 +145,12 @@ class Stage:
     async def _gather(self) -> None:
         """Faust hands over what it has fetched one record at a time; a handler should see all of it."""
         tracker, count = self._app.tracker, 0
-        while count < len(self._waiting) and any(map(tracker.outstanding, self._partitions())):
+        deadline = time.monotonic() + _GATHER_SECONDS
+        while (
+            count < len(self._waiting)
+            and any(map(tracker.outstanding, self._partitions()))
+            and time.monotonic() < deadline
+        ):
             count = len(self._waiting)
             await asyncio.sleep(0.01)
 

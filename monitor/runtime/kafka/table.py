@@ -9,9 +9,12 @@ from typing import Any
 import faust
 from faust.stores.base import Store
 from faust.types import TP
+from pydantic import TypeAdapter
 
+from monitor.detector.state import DamagedState
 from monitor.errors import BrokerError
 from monitor.infra.service import abort
+from monitor.messages import DeadLetter
 from monitor.runtime.kafka.connection import Outgoing, Publisher
 from monitor.runtime.kafka.envelopes import Entry, LogPosition
 from monitor.runtime.kafka.partition import Partition, Write
@@ -19,11 +22,14 @@ from monitor.runtime.kafka.stores import LocalStore
 from monitor.runtime.kafka.workarounds import App
 
 _APPLIED = "applied"
+_POSITION, _AFTER_ALL = TypeAdapter(LogPosition), LogPosition(2**63, 0, 0)
 
 
 class StateTable:
     def __init__(self, app: App, topic: str, open_store: Callable[[int], LocalStore]) -> None:
         self.partitions: dict[int, Partition] = {}
+        self.set_aside: list[DeadLetter] = []
+        """For the detector to publish."""
         self._app, self._topic, self._open_store = app, topic, open_store
         owner = self
 
@@ -64,11 +70,18 @@ class StateTable:
         needed = max(partition.offset + 1, tracker.needed.get(message.tp, 0))
         if not tracker.is_next(message.tp, message.offset, needed):
             raise BrokerError(f"recovery skipped from offset {needed} to {message.offset} of {message.tp}")
-        entry = Entry.decode(message.value) if message.value else None
-        applied = (
-            entry.applied if entry else LogPosition(*json.loads(dict(message.headers).get(_APPLIED, "[1e99, 0, 0]")))
-        )
-        partition.recover(Write(message.key.decode(), entry, applied), message.offset)
+        try:
+            entry = Entry.decode(message.value) if message.value else None
+            header = dict(message.headers or ()).get(_APPLIED)
+            applied = entry.applied if entry else _POSITION.validate_json(header) if header else _AFTER_ALL
+            write = Write(message.key.decode(), entry, applied)
+        except (DamagedState, ValueError, AttributeError):
+            # The article keeps the state that it had before this record.
+            position = f"{self._topic}, partition {message.partition}, offset {message.offset}"
+            self.set_aside.append(DeadLetter(cause=DamagedState.cause, position=position))
+            partition.offset = message.offset
+        else:
+            partition.recover(write, message.offset)
 
 
 class _Store(Store):  # type: ignore[type-arg]

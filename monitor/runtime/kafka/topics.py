@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import KafkaError, TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
 
 from monitor.errors import BrokerError, SettingsError
 from monitor.runtime.kafka.connection import MESSAGE_BYTES, client_options, connected
 from monitor.settings import Settings
 
 _DAY = 86_400_000
+_COPIES = 3
 _CONFIG: dict[str, dict[str, Any]] = {
     # The lag leaves time to see and repair a write from a worker that had lost its partition.
     "state": {"cleanup.policy": "compact", "min.compaction.lag.ms": _DAY, "segment.bytes": 128 << 20},
     "proposals": {"retention.ms": 30 * _DAY},
     "dead_letters": {"retention.ms": 30 * _DAY},
+    "status": {"cleanup.policy": "compact", "segment.ms": _DAY},
     "feedback": {"retention.ms": -1},
 }
 
@@ -38,6 +40,7 @@ class Topics:
     proposals: str = "headline-proposals"
     feedback: str = "headline-feedback"
     dead_letters: str = "headline-dead-letters"
+    status: str = "headline-status"
 
     @classmethod
     def of(cls, settings: Settings) -> Topics:
@@ -48,6 +51,19 @@ class Topics:
         if len(set(names.values())) < len(names):
             raise SettingsError("topic_names: two topics have the same name")
         return cls(**names)
+
+    def named(self, fields: Iterable[str]) -> set[str]:
+        return {getattr(self, field) for field in fields}
+
+
+ROLE_TOPICS = {
+    "detector": ("revisions", "events", "state", "decisions", "jobs", "dead_letters"),
+    "generator": ("jobs", "proposals", "dead_letters"),
+    "notifier": ("proposals", "jobs", "status"),
+    "ingest": ("revisions", "decisions", "dead_letters", "status"),
+    "desk": ("proposals", "jobs", "decisions", "feedback", "events", "status"),
+}
+"""What each role reads or writes."""
 
 
 class Finding(NamedTuple):
@@ -70,35 +86,45 @@ async def open_admin(settings: Settings) -> AsyncIterator[Any]:
             raise BrokerError(f"Kafka at {settings.broker} refused a request about topics: {error}") from error
 
 
-async def ensure_topics(settings: Settings, *, create: bool = True) -> list[Finding]:
+async def ensure_topics(settings: Settings, *, create: bool = True, only: Collection[str] = ()) -> list[Finding]:
+    """A worker needs `only` some of them. It may lack the right to see the others, or to create any."""
     async with open_admin(settings) as admin:
-        created = await _create(admin, settings) if create else []
+        created = await _create(admin, settings, only) if create else []
         for _ in range(50):  # the brokers learn of a new topic a moment after the controller
             if set(created) <= (await _described(admin)).keys():
                 break
             await asyncio.sleep(0.2)
-        return await _verify(admin, settings)
+        return [finding for finding in await _verify(admin, settings) if not only or finding.topic in only]
 
 
-async def _create(admin: Any, settings: Settings) -> list[str]:
+async def _create(admin: Any, settings: Settings, only: Collection[str]) -> list[str]:
     """Creates those that are missing, and returns their names."""
     names, existing = Topics.of(settings), await _described(admin)
     twin = next((existing[name] for name in (names.events, names.state) if name in existing), None)
+    copies = settings.replication or min(_COPIES, len((await admin.describe_cluster())["brokers"]))
+    safety = {"min.insync.replicas": 2 if copies > 2 else 1}
     wanted = [
         NewTopic(
             name,
             len(twin) if twin and role in ("events", "state") else settings.partitions,
-            settings.replication,
-            topic_configs={key: str(value) for key, value in _config(role, settings).items()},
+            copies,
+            topic_configs={key: str(value) for key, value in (_config(role) | safety).items()},
         )
         for role, name in asdict(names).items()
         if name not in existing
     ]
-    if wanted:
-        for name, code, *message in (await admin.create_topics(wanted)).topic_errors:
-            if code not in (0, TopicAlreadyExistsError.errno):
-                raise BrokerError(f"cannot create the topic {name}: {message[0] or for_code(code).__name__}")
-    return [topic.name for topic in wanted]
+    created = []
+    for name, code, *message in (await admin.create_topics(wanted)).topic_errors if wanted else ():
+        if code in (0, TopicAlreadyExistsError.errno):
+            created.append(name)
+        elif code == TopicAuthorizationFailedError.errno and name in (only or [name]):
+            raise BrokerError(
+                f"the topic {name} does not exist, or this user may not see it; "
+                "run `headline-monitor topics` as one who may create it, and check the ACLs"
+            )
+        elif name in (only or [name]):
+            raise BrokerError(f"cannot create the topic {name}: {message[0] or for_code(code).__name__}")
+    return created
 
 
 async def _verify(admin: Any, settings: Settings) -> list[Finding]:
@@ -114,20 +140,20 @@ async def _verify(admin: Any, settings: Settings) -> list[Finding]:
             problem = f"it has {count} partitions and {names.events} has {len(existing[names.events])}; "
             mend = "an article's state lives in its events' partition, so create both anew under another topic_prefix"
             found.append(Finding(name, problem + mend, loses_data=True))
-        if copies < settings.replication and role != "revisions":
+        if copies < (settings.replication or 1) and role != "revisions":
             problem = f"its replication is {copies}, not {settings.replication}; use kafka-reassign-partitions.sh"
             found.append(Finding(name, problem))
         findings += found or [Finding(name, None, f"{count} partitions, replication {copies}")]
     return findings
 
 
-def _config(role: str, settings: Settings) -> dict[str, Any]:
+def _config(role: str) -> dict[str, Any]:
     shared = {"cleanup.policy": "delete", "max.message.bytes": MESSAGE_BYTES, "retention.ms": 7 * _DAY}
-    return shared | {"min.insync.replicas": 2 if settings.replication > 2 else 1} | _CONFIG.get(role, {})
+    return shared | _CONFIG.get(role, {})
 
 
 def _wrong_settings(role: str, name: str, stored: dict[str, str], settings: Settings) -> list[Finding]:
-    wanted, findings = _config(role, settings), []
+    wanted, findings = _config(role), []
 
     def report(key: str, why: str, *, loses_data: bool) -> None:
         command = f"kafka-configs.sh --bootstrap-server {settings.broker} --alter --topic {name}"

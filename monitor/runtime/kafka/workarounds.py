@@ -1,4 +1,4 @@
-"""Everything that reaches into Faust 0.15.3 and aiokafka 0.14. tests/kafka/test_workarounds.py holds each in place.
+"""What reaches into Faust 0.15.3 and its consumer. tests/runtime/kafka/test_workarounds.py holds each in place.
 
 - Faust commits what was acked, and itself acks records that it skips in a rebalance. We commit from the tracker.
 - Its recovery resumes partitions, seeks, and then clears its queues, which drops records (upstream issue 596).

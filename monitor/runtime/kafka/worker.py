@@ -14,7 +14,9 @@ from monitor.infra.database import Database, claim_folder
 from monitor.infra.logs import log
 from monitor.infra.service import Service
 from monitor.intake.documents import ReadOptions
-from monitor.messages import Decision, Job, Proposal
+from monitor.messages import Decision, Flag, Job, Proposal, Report, Verdict
+from monitor.newsroom.alerts.outbox import Outbox
+from monitor.newsroom.reports import Reports
 from monitor.runtime import newsroom
 from monitor.runtime.assemble import build_detector, build_proposer
 from monitor.runtime.http.components import Components
@@ -22,19 +24,23 @@ from monitor.runtime.http.server import listen, serve_http
 from monitor.runtime.kafka.connection import Publisher, open_publisher
 from monitor.runtime.kafka.detector import KafkaDetector
 from monitor.runtime.kafka.envelopes import POSITION
-from monitor.runtime.kafka.generator import KafkaGenerator
+from monitor.runtime.kafka.generator import JOBS_WINDOW, KafkaGenerator
 from monitor.runtime.kafka.intake import Intake
 from monitor.runtime.kafka.newsroom import KafkaInbox, stored
-from monitor.runtime.kafka.stage import Delivery, Handler, Stage, build_app
+from monitor.runtime.kafka.registry import Registry
+from monitor.runtime.kafka.stage import WINDOW, Delivery, Handler, Stage, build_app
 from monitor.runtime.kafka.stores import LocalStore, MemoryStore, RocksStore
 from monitor.runtime.kafka.table import StateTable
-from monitor.runtime.kafka.topics import Topics, ensure_topics, open_admin
+from monitor.runtime.kafka.topics import ROLE_TOPICS, Topics, ensure_topics, open_admin
 from monitor.runtime.kafka.workarounds import App
 from monitor.settings import Settings
 
 PORTS = {"desk": 8470, "detector": 8471, "generator": 8472, "notifier": 8473, "ingest": 8474}
 
 _FEEDBACK_CHANNEL = "kafka:feedback"
+_STATUS_CHANNEL = "kafka:status"
+_JOBS_HEARD = 3600
+"""Seconds. A notifier that is new to the jobs topic must not alert on all that it holds."""
 _UNREACHABLE_SECONDS = 30
 _REBALANCE_SECONDS = 300
 
@@ -44,7 +50,7 @@ async def run_worker(role: str, settings: Settings) -> None:
     is_chosen = "port" in settings.model_fields_set
     port = settings.port if is_chosen or role == "all" else PORTS[role]
     socket = listen(settings, port, or_any=not is_chosen and not roles & {"desk", "ingest"})
-    cluster = await _check_topics(settings)
+    cluster = await _check_topics(settings, roles)
     async with AsyncExitStack() as stack:
         worker = _Worker(settings, await stack.enter_async_context(open_publisher(settings)), stack, cluster)
         if "detector" in roles:
@@ -61,9 +67,10 @@ async def run_worker(role: str, settings: Settings) -> None:
         await worker.service.run()
 
 
-async def _check_topics(settings: Settings) -> str:
+async def _check_topics(settings: Settings, roles: set[str]) -> str:
     """Returns the cluster's id."""
-    for finding in await ensure_topics(settings):
+    needed = Topics.of(settings).named(topic for role in roles for topic in ROLE_TOPICS[role])
+    for finding in await ensure_topics(settings, only=needed):
         if finding.loses_data:
             raise BrokerError(f"the topic {finding.topic}: {finding.problem}")
         if finding.problem:
@@ -74,7 +81,10 @@ async def _check_topics(settings: Settings) -> str:
 
 class _Worker:
     def __init__(self, settings: Settings, publisher: Publisher, stack: AsyncExitStack, cluster: str) -> None:
-        self.service, self.components = Service(), Components()
+        self.service = Service()
+        self.components = Components(
+            load_detector=partial(build_detector, settings), load_proposer=partial(build_proposer, settings)
+        )
         self._settings, self._publisher, self._stack, self._cluster = settings, publisher, stack, cluster
         self._topics = Topics.of(settings)
         self._inbox = KafkaInbox(self._topics, publisher)
@@ -86,7 +96,9 @@ class _Worker:
         app, topics = build_app(self._settings, "detector"), self._topics
         table = StateTable(app, topics.state, self._stores())
         detector = KafkaDetector(build_detector(self._settings), table, topics, self._publisher)
-        intake = Intake(topics, ReadOptions.of(self._settings), self._publisher)
+        intake = Intake(
+            topics, ReadOptions.of(self._settings), self._publisher, Registry(self._settings.schema_registry)
+        )
         self._consume(app, {topics.revisions: intake.handle, topics.events: detector.handle})
         self.service.add(partial(detector.keep_time, app))
 
@@ -104,30 +116,46 @@ class _Worker:
 
         self.service.add(load)
         self.service.readiness.append(lambda: None if generator else "the model is loading")
-        self._consume(build_app(self._settings, "generator"), {self._topics.jobs: handle})
+        self._consume(build_app(self._settings, "generator"), {self._topics.jobs: handle}, JOBS_WINDOW)
 
     def add_notifier(self) -> None:
-        database = self._database("notifier")
-        notifier = newsroom.add_notifier(self.service, database, self._settings, self._settings.desk_url)
-        handler = stored(database, Proposal, lambda proposal, _: notifier.record(proposal))
-        self._consume(build_app(self._settings, "notifier"), {self._topics.proposals: handler})
+        database, settings, topics = self._database("notifier"), self._settings, self._topics
+        reports = Reports(database)
+        notifier = newsroom.add_notifier(self.service, database, settings, reports, settings.desk_url, self._inbox.tell)
+        handlers = {
+            topics.proposals: stored(database, Proposal, lambda proposal, _: notifier.record(proposal)),
+            topics.jobs: stored(database, Job, lambda job, _: notifier.expect(job.proposal), newer_than=_JOBS_HEARD),
+            topics.status: stored(database, Report, lambda report, _: notifier.hear(report)),
+        }
+        self._consume(build_app(settings, "notifier"), handlers)
 
     def add_ingest(self) -> None:
-        self.components.inbox, self.components.load_detector = self._inbox, partial(build_detector, self._settings)
-        self.components.load_proposer = partial(build_proposer, self._settings)
+        self.components.inbox = self._inbox
         if self._settings.feeds:
-            newsroom.add_poller(self.service, self._database("ingest"), self._settings, self._inbox)
+            newsroom.add_poller(self.service, self._database("ingest"), self._settings, self._inbox, self._inbox.tell)
 
     def add_desk(self) -> None:
-        database, topics = self._database("desk"), self._topics
-        senders = {_FEEDBACK_CHANNEL: self._inbox.send_feedback}
-        desk = self.components.desk = newsroom.add_desk(self.service, database, self._settings, senders)
+        database, topics, inbox = self._database("desk"), self._topics, self._inbox
+        reports, outbox, senders = Reports(database), Outbox(database), {_FEEDBACK_CHANNEL: inbox.send_feedback}
+        desk = self.components.desk = newsroom.add_desk(self.service, database, self._settings, reports, senders)
+        board = desk.board
+
+        def queue_flag(event: Verdict | Flag) -> None:
+            """In the verdicts' channel, so that it cannot overtake the verdict that it reopens."""
+            if isinstance(event, Flag):
+                outbox.add(_FEEDBACK_CHANNEL, event.article_id, event.encode())
+
+        desk.on_event, desk.on_report = queue_flag, lambda report: outbox.add(_STATUS_CHANNEL, "", report.encode())
+        self.service.add(
+            partial(outbox.deliver, _STATUS_CHANNEL, lambda sent: inbox.tell(Report.model_validate_json(sent)))
+        )
         handlers = {
-            topics.proposals: stored(database, Proposal, lambda proposal, _: desk.record(proposal)),
-            topics.jobs: stored(database, Job, lambda job, _: desk.keep_bodies(job)),
+            topics.proposals: stored(database, Proposal, lambda proposal, _: board.record(proposal)),
+            topics.jobs: stored(database, Job, lambda job, _: board.keep_bodies(job)),
             topics.decisions: stored(
-                database, Decision, lambda decision, delivery: desk.note(decision, delivery.headers.get(POSITION))
+                database, Decision, lambda decision, delivery: board.note(decision, delivery.headers.get(POSITION))
             ),
+            topics.status: stored(database, Report, lambda report, _: reports.put(report)),
         }
         # The group is the database's own, so that a new database fills itself from the topics.
         self._consume(build_app(self._settings, f"desk-{database.identity}"), handlers)
@@ -147,9 +175,9 @@ class _Worker:
         self._stack.enter_context(claim_folder(folder / "detector"))
         return lambda number: RocksStore(folder / str(number))
 
-    def _consume(self, app: App, handlers: Mapping[str, Handler]) -> None:
+    def _consume(self, app: App, handlers: Mapping[str, Handler], window: tuple[int, int] = WINDOW) -> None:
         for topic, handler in handlers.items():
-            stage = Stage(app, topic, handler)
+            stage = Stage(app, topic, handler, window)
             self.service.add(stage.work)
             self.service.add(stage.watch)
             self.service.health.append(stage.problem)

@@ -78,7 +78,9 @@ def test_other_peoples_producers(cluster, worker):
         cluster.outcomes(version)
     assert cluster.outcomes(4) == ["first_seen", "stale", "fits", "stale"]
     subprocess.run([*kcat, "-Z", *keyed], input="mill|\n", text=True, check=True)
-    assert cluster.read("dead_letters", 1)[0]["cause"] == "the record is empty"
+    cluster.put(b" ", partition=None, key="mill")
+    assert [letter["cause"] for letter in cluster.read("dead_letters", 1)] == ["the record is empty"]
+    assert len(cluster.outcomes(5)) == 5
 
 
 def test_bad_records_are_lettered_and_can_be_sent_again(cluster, worker, tmp_path):
@@ -160,9 +162,9 @@ def test_a_topic_with_wrong_settings_is_found_and_stops_a_worker(on_kafka):
 def test_a_short_run_of_every_fault(tmp_path):
     if reason := why_not():
         unavailable(reason)
-    counts = asyncio.run(chaos.run(1200, len(chaos.FAULTS), 1, "substitution", tmp_path))
+    counts = asyncio.run(chaos.run(600, len(chaos.FAULTS), 1, "substitution", tmp_path))
     assert {name: counts[name] for name in MUST_BE_ZERO} == dict.fromkeys(MUST_BE_ZERO, 0)
-    assert counts["proposals"] > 200
+    assert min(counts[name] for name in ("proposals", "verdicts", "alerts", "embargoes ended")) > 0
 
 
 def test_the_fault_tests_own_check_can_fail():

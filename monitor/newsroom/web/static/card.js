@@ -1,145 +1,235 @@
-// One proposal on the desk, and what an editor can do with it.
+// One story's proposal, and what an editor can do with it. An action applies only to what the card has been showing.
 
-import { $, ask, copy, duration, element, toast } from "./page.js";
+import { $, ask, copy, duration, element, setText, storyPage, toast } from "./page.js";
 
-const DONE = { accept: "Accepted", edit: "Edited", dismiss: "Dismissed" };
+export const DONE = { accept: "Accepted", edit: "Edited", dismiss: "Dismissed" };
+export const session = { editor: null, undo_seconds: 0, skew: 0 };
+
 const KINDS = { wrong: "Wrong", behind: "Behind" };
+const PUBLICATION = { waiting: "Publishing…", published: "Published.", failed: "Not published:" };
+const TO_READ_MS = 1500;
+const TO_SETTLE_MS = 600;
 const marked = (runs, tag) => runs.map(([text, changed]) => (changed ? element(tag, "", text) : text));
+const offer = (proposal) => JSON.stringify([proposal.proposal_id, proposal.current_headline, proposal.proposed_headline]);
+
+export const cardOf = new WeakMap();
 
 export class Card {
-  constructor(onClosed) {
+  constructor(proposal) {
     this.node = $("#card").content.firstElementChild.cloneNode(true);
-    this.onClosed = onClosed;
+    cardOf.set(this.node, this);
+    [this.changedAt, this.movedAt] = [-Infinity, -Infinity];
     const [edit, dismiss] = this.node.querySelectorAll("form");
-    this.node.addEventListener("click", ({ target }) => target.dataset.do && this[target.dataset.do]());
+    this.node.addEventListener("click", (event) => this.onClick(event), true);
     edit.addEventListener("input", () => (this.$("output").value = `${edit.headline.value.length} characters`));
     dismiss.reason.addEventListener("change", () => (dismiss.other.hidden = !(dismiss.other.required = !dismiss.reason.value)));
-    edit.addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.send({ action: "edit", headline: edit.headline.value });
-    });
-    dismiss.addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.send({ action: "dismiss", reason: dismiss.reason.value || dismiss.other.value });
-    });
-    this.$(".timeline").addEventListener("toggle", () => this.drawTimeline());
+    for (const form of [edit, dismiss]) {
+      form.addEventListener("keydown", (event) => {
+        if (event.key !== "Enter" || event.isComposing || event.target.matches("button")) return;
+        event.preventDefault();
+        form.requestSubmit();
+      });
+      form.addEventListener("submit", (event) => {
+        event.preventDefault();
+        this.judge(form === edit ? { action: "edit", headline: edit.headline.value } : { action: "dismiss", reason: dismiss.reason.value || dismiss.other.value });
+      });
+    }
+    this.show(proposal);
   }
 
   $(selector) {
     return $(selector, this.node);
   }
 
-  get isInUse() {
-    return this.$(".actions").hidden;
+  get isOpen() {
+    return this.proposal.status === "open" && !this.proposal.verdict;
+  }
+
+  // The second of a double click, and a click on a button that has only just come under the pointer, were not meant.
+  onClick(event) {
+    const button = event.target.closest("button");
+    if (!button) return;
+    if (event.detail > 1 || (event.detail && performance.now() - this.movedAt < TO_SETTLE_MS)) return event.preventDefault();
+    if (button.dataset.do) this[button.dataset.do]();
   }
 
   show(proposal) {
-    const isSame = this.proposal?.sequence === proposal.sequence;
+    const before = this.proposal;
+    if (before && proposal.changed <= (this.newer ?? before).changed) return;
+    const isOther = before && offer(before) !== offer(proposal);
+    const isClosed = proposal.status !== "open" || proposal.verdict;
+    // What an editor is typing is never thrown away.
+    if (this.form && !this.isSaving && (isOther || isClosed)) {
+      this.newer = proposal;
+      this.say(isClosed ? `While you were typing: ${outcome(proposal)}` : "The story has changed while you were typing.");
+      this.$("[data-do=catchUp]").hidden = false;
+      return;
+    }
+    if (isOther) [this.changedAt, this.isUpdated] = [performance.now(), true];
     this.proposal = proposal;
-    this.$(".closed").hidden = true;
-    this.drawAge();
-    if (isSame) return;
-    const { score, current_headline: current, choices } = proposal;
-    const sureness = score >= 1 ? "fact changed" : `${Math.floor(100 * score)}%`;
-    const title = proposal.title === "headline" ? [] : [proposal.title];
-    const kind = current ? [KINDS[proposal.kind] ?? "Stale", ...title, sureness].join(" · ") : "No headline";
-    Object.assign(this.$(".badge"), { textContent: kind, className: proposal.kind === "wrong" || score >= 1 ? "badge sure" : "badge" });
-    this.node.dataset.story = proposal.article_id;
-    this.$(".origin").textContent = [proposal.source, proposal.section].filter(Boolean).join(" · ") || proposal.article_id;
-    Object.assign(this.$(".story"), { href: proposal.url ?? "#", hidden: !proposal.url });
-    this.$(".reason").textContent = proposal.reason + (proposal.edit === "rewrite" && current ? " This is more than a small edit, so check every word against the story." : "");
-    this.$(".evidence").replaceChildren(...proposal.evidence.map(drawEvidence));
-    this.$(".alternatives").hidden = choices.length < 2;
-    this.$(".alternatives summary").textContent = `${choices.length - 1} alternative${choices.length > 2 ? "s" : ""}`;
-    this.$(".choices").replaceChildren(...choices.map((choice) => this.drawChoice(choice)));
-    this.$("[data-do=accept]").hidden = this.$("[data-do=copy]").hidden = !choices.length;
-    this.choose(choices[0]);
-    this.drawTimeline();
+    if (JSON.stringify([before?.choices, before?.evidence, before?.reason]) !== JSON.stringify([proposal.choices, proposal.evidence, proposal.reason]) || isOther) this.drawAdvice();
+    this.drawState();
+    this.tick([]);
   }
 
-  drawAge() {
-    this.$("time").textContent = `${duration(Date.now() / 1000 - this.proposal.opened_at)} ago`;
+  drawAdvice() {
+    const { proposal } = this;
+    const { score, current_headline: current, choices } = proposal;
+    const sureness = proposal.flagged_by ? "flagged" : score >= 1 ? "fact changed" : `${Math.floor(100 * score)}%`;
+    const notes = [proposal.title !== "headline" && proposal.title, score != null && sureness, proposal.returned ? "back again" : this.isUpdated && "updated"];
+    const kind = current ? [KINDS[proposal.kind] ?? "Stale", ...notes].filter(Boolean).join(" · ") : "No headline";
+    Object.assign(this.$(".badge"), { textContent: kind, className: proposal.kind === "wrong" || score >= 1 ? "badge sure" : "badge" });
+    Object.assign(this.node, { ariaLabel: `${kind}: ${current}` }).dataset.story = proposal.article_id;
+    this.$(".origin").textContent = [proposal.source, proposal.section, proposal.author].filter(Boolean).join(" · ") || proposal.article_id;
+    this.$(".timeline-link").href = storyPage(proposal.article_id);
+    Object.assign(this.$(".story"), { href: proposal.url ?? "#", hidden: !proposal.url });
+    Object.assign(this.$(".editor"), { href: proposal.edit_url ?? "#", hidden: !proposal.edit_url });
+    this.$(".reason").textContent = proposal.reason + (proposal.edit === "rewrite" && current ? " This is more than a small edit, so check every word against the story." : "");
+    this.$(".evidence").replaceChildren(...proposal.evidence.map(drawChange));
+    this.$(".alternatives").hidden = choices.length < 2;
+    this.$(".alternatives summary").textContent = `${choices.length - 1} alternative${choices.length > 2 ? "s" : ""}`;
+    this.choose(choices.find(({ text }) => text === (proposal.verdict?.headline ?? this.picked)) ?? choices[0]);
+    this.$(".choices").replaceChildren(...choices.map((choice) => this.drawChoice(choice)));
+    this.$("[data-do=accept]").hidden = this.$("[data-do=copy]").hidden = !choices.length;
+    this.$("[data-do=accept]").textContent = proposal.can_publish ? "Accept and publish" : "Accept";
+    this.$(".edit .primary").textContent = proposal.can_publish ? "Save and publish" : "Save";
+  }
+
+  drawState() {
+    const { verdict, status, closed_by: closedBy } = this.proposal;
+    const hadFocus = this.node.contains(document.activeElement);
+    const part = this.isSaving || !this.isOpen ? ".outcome" : (this.form ?? ".actions");
+    if (this.$(part).hidden) this.movedAt = performance.now();
+    for (const name of [".actions", ".outcome", ".edit", ".dismiss"]) this.$(name).hidden = name !== part;
+    this.node.classList.toggle("closed", !this.isOpen);
+    setText(this.$(".outcome p"), this.isSaving ? "Saving…" : this.isOpen ? "" : outcome(this.proposal));
+    this.$(".outcome p").className = verdict?.publication === "failed" ? "problem" : "";
+    this.$("[data-do=publish]").hidden = this.isSaving || verdict?.publication !== "failed";
+    const canReopen = status === "resolved" && closedBy !== "newer advice";
+    Object.assign(this.$("[data-do=undo]"), { hidden: this.isSaving || !(verdict?.is_pending || canReopen), textContent: verdict?.is_pending ? "Undo" : "Reopen" });
+    // The focus stays on this card, so that a key pressed twice cannot reach the next story.
+    if (hadFocus && !(this.node.contains(document.activeElement) && document.activeElement.checkVisibility())) this.node.focus({ preventScroll: true });
+  }
+
+  tick(editing) {
+    const { opened_at: opened, closed_at: closed, proposal_id: id } = this.proposal;
+    const names = editing.filter(([proposal, name]) => proposal === id && name !== (session.editor ?? (this.form && "Someone"))).map(([, name]) => name);
+    setText(this.$(".presence"), names.length && this.isOpen ? `${names.join(" and ")} ${names.length > 1 ? "are" : "is"} editing` : "");
+    if (opened) setText(this.$("time"), `${closed ? "closed " : ""}${duration(Date.now() / 1000 + session.skew - (closed ?? opened))} ago`);
   }
 
   drawChoice(choice) {
-    const input = Object.assign(element("input"), { type: "radio", name: this.proposal.proposal_id });
-    input.checked = choice === this.proposal.choices[0];
-    input.addEventListener("change", () => this.choose(choice));
+    const input = Object.assign(element("input"), { type: "radio", name: `${this.proposal.proposal_id} ${location.hash}`, checked: choice.text === this.chosen });
+    input.addEventListener("change", () => (this.choose(choice), (this.picked = choice.text)));
     return element("label", "", input, element("span", "", ...marked(choice.marked[1], "ins")));
   }
 
   choose(choice) {
     this.chosen = choice?.text;
-    const current = this.proposal.current_headline;
     const none = (text) => [element("em", "", text)];
-    this.$(".current").replaceChildren(...(!current ? none("None yet") : marked(choice ? choice.marked[0] : this.proposal.stale, "del")));
+    this.$(".current").replaceChildren(...(!this.proposal.current_headline ? none("None yet") : marked(choice ? choice.marked[0] : this.proposal.stale, "del")));
     this.$(".proposed").replaceChildren(...(choice ? marked(choice.marked[1], "ins") : none("Nothing that the story safely supports")));
   }
 
-  async drawTimeline() {
-    if (!this.$(".timeline").open) return;
-    const entries = await ask(`v1/timeline?${new URLSearchParams({ article_id: this.proposal.article_id })}`).catch(() => []);
-    this.$(".timeline ol").replaceChildren(...entries.map(drawEntry));
+  say(text) {
+    setText(this.$(":scope > .problem"), text);
   }
 
   accept() {
-    if (this.chosen) this.send({ action: "accept", headline: this.chosen });
+    if (this.chosen) this.judge({ action: "accept", headline: this.chosen });
   }
 
   edit() {
     const field = this.$("[name=headline]");
-    field.value = this.chosen ?? this.proposal.current_headline;
+    field.value = this.draft ?? this.chosen ?? this.proposal.current_headline;
     field.dispatchEvent(new Event("input", { bubbles: true }));
-    this.open(".edit", field);
+    this.openForm(".edit", field);
   }
 
   dismiss() {
-    this.open(".dismiss", this.$("[name=reason]"));
+    this.openForm(".dismiss", this.$("[name=reason]"));
   }
 
   timeline() {
-    this.$(".timeline").toggleAttribute("open");
+    location.hash = storyPage(this.proposal.article_id);
   }
 
   async copy() {
-    if (this.chosen) toast((await copy(this.chosen)) ? "Copied." : "This browser would not copy it.");
+    const text = this.proposal.verdict?.headline ?? this.chosen;
+    if (text) toast((await copy(text)) ? "Copied." : "This browser would not copy it.");
+  }
+
+  openForm(form, field) {
+    if (!this.isOpen || this.isSaving) return;
+    this.form = form;
+    this.drawState();
+    field.focus();
   }
 
   cancel() {
-    this.open(".actions", this.node);
-    if (!this.$(".closed").hidden) this.onClosed(this);
+    const { newer } = this;
+    this.form = this.newer = this.draft = null;
+    this.$("[data-do=catchUp]").hidden = true;
+    this.say("");
+    this.node.focus({ preventScroll: true });
+    if (newer) this.show(newer);
+    this.drawState();
   }
 
-  open(part, focus) {
-    for (const name of [".actions", ".edit", ".dismiss"]) this.$(name).hidden = name !== part;
-    focus.focus();
+  catchUp() {
+    const draft = this.form === ".edit" ? this.$("[name=headline]").value : null;
+    this.cancel();
+    this.draft = draft;
+    if (draft && this.isOpen) this.edit();
+    else if (draft) this.say(`You had typed: ${draft}`);
   }
 
-  async send(judgement) {
-    if (this.isSending) return;
-    this.isSending = true;
+  judge(judgement) {
+    if (!this.isOpen) return;
+    if (performance.now() - this.changedAt < TO_READ_MS) return toast("That proposal has only just changed. Please read it again.", true);
+    const { current_headline } = this.proposal;
+    this.save("verdict", { ...judgement, current_headline, undoable: true }, "POST", ({ action, editor, headline, reason }) => ({ verdict: { action, editor, headline, reason, is_pending: session.undo_seconds > 0 } }));
+  }
+
+  undo() {
+    if (this.proposal.verdict?.is_pending) this.save("verdict", null, "DELETE", () => ({ verdict: null }));
+    else if (!this.$("[data-do=undo]").hidden && !this.isOpen) this.save("reopen", {}, "POST", () => toast("Reopened. It is coming back to the desk."));
+  }
+
+  publish() {
+    this.save("publish", {}, "POST", () => ({ verdict: { ...this.proposal.verdict, publication: "waiting", error: null } }));
+  }
+
+  async save(route, body, method, effect) {
+    if (this.isSaving) return;
+    const before = this.proposal;
+    this.isSaving = true;
+    this.say("");
+    this.drawState();
     try {
-      const path = `v1/proposals/${encodeURIComponent(this.proposal.proposal_id)}/verdict`;
-      const verdict = await ask(path, { ...judgement, editor: $("#editor").value || null });
-      toast(verdict.headline ? `${DONE[verdict.action]}: ${verdict.headline}` : "Dismissed until the facts change again.");
-      this.onClosed(this);
+      const change = effect(await ask(`v1/proposals/${encodeURIComponent(before.proposal_id)}/${route}`, body, method));
+      if (this.proposal === before) this.proposal = { ...before, ...change };
+      this.form = this.draft = null;
     } catch (error) {
-      toast(error.status ? error.message : "The server could not be reached. Please try again.", true);
-    } finally {
-      this.isSending = false;
+      const typed = body?.action === "edit" && !this.isOpen ? ` You had typed: ${body.headline}` : "";
+      this.say(`${error.status === 401 ? "You have been signed out, so this was not saved." : error.message}${typed}`);
+      if (!this.isOpen) this.form = null;
     }
+    this.isSaving = false;
+    this.drawState();
   }
 }
 
-function drawEvidence([before, after]) {
-  const line = (name, runs, tag) =>
-    runs.some(([text]) => text) ? [element("span", "label", name), Object.assign(element("p", "", ...marked(runs, tag)), { dir: "auto" })] : [];
-  const has = (runs) => runs.some(([text]) => text);
-  return element("div", "change", ...line(has(after) ? "Story was" : "Cut", before, "del"), ...line(has(before) ? "Story is" : "Story says", after, "ins"));
+function outcome({ verdict, closed_by: closedBy, closing, fixed_at: fixed }) {
+  if (!verdict) return closedBy === "newer advice" ? "Replaced by newer advice." : `Closed: ${closing}`;
+  const detail = verdict.action === "edit" ? `: “${verdict.headline}”` : verdict.reason ? `: ${verdict.reason}.` : ".";
+  const isTooLate = !verdict.is_pending && closedBy && !DONE[closedBy] && !fixed;
+  const after = isTooLate ? "The story moved on before that was final, so nothing was sent." : (PUBLICATION[verdict.publication] ?? (fixed && "It has been fixed."));
+  return [`${DONE[verdict.action]} by ${verdict.editor ?? "an editor"}${detail}`, after, verdict.error].filter(Boolean).join(" ");
 }
 
-function drawEntry({ decided_at, version, outcome, editor, headline, reason }) {
-  const when = new Date(decided_at).toLocaleString([], { weekday: "short", hour: "2-digit", minute: "2-digit" });
-  const what = DONE[outcome] ? `${DONE[outcome]} by ${editor ?? "an editor"}` : `${version == null ? "" : `v${version} `}${outcome.replace("_", " ")}`;
-  return element("li", "", element("b", "", `${when} · ${what}`), element("span", "", headline ?? ""), element("small", "", reason ?? ""));
+export function drawChange([before, after]) {
+  const has = (runs) => runs.some(([text]) => text);
+  const line = (name, runs, tag) => (has(runs) ? [element("span", "label", name), Object.assign(element("p", "", ...marked(runs, tag)), { dir: "auto" })] : []);
+  return element("div", "change", ...line(has(after) ? "Story was" : "Cut", before, "del"), ...line(has(before) ? "Story is" : "Story says", after, "ins"));
 }

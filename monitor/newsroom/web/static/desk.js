@@ -1,113 +1,101 @@
-// The list of open proposals: kept up to date, filtered, and driven by the keyboard.
+// The frame around the pages: signing in, the address, the masthead and the keys.
 
-import { Card } from "./card.js";
-import { $, ask, element, toast } from "./page.js";
+import { cardOf, session } from "./card.js";
+import "./check.js";
+import { $, address, ask, plural, setText, toast } from "./page.js";
+import { pollQueue, sort } from "./queue.js";
+import { drawStatus } from "./status.js";
+import { drawHistory, drawStories, drawStory } from "./stories.js";
 import { drawTrends } from "./trends.js";
 
-const KEYS = { a: "accept", e: "edit", c: "copy", d: "dismiss", t: "timeline" };
-const PAGE = 50;
-const cards = new Map();
-let [stamp, limit, asked, linkedStory] = ["", PAGE, 0, ""];
+const PAGES = { desk() {}, check() {}, history: drawHistory, stories: drawStories, story: drawStory, trends: drawTrends, status: drawStatus };
+const KEYS = { a: "accept", e: "edit", c: "copy", d: "dismiss", t: "timeline", u: "undo" };
+const everyTab = new BroadcastChannel("headline-monitor");
+const isSignedIn = () => !document.body.classList.contains("signed-out");
+const page = () => (address().has("trends") ? "trends" : Object.hasOwn(PAGES, address().get("page")) ? address().get("page") : "desk");
+const filtersOf = (name) => [...$(`#${name}`).querySelectorAll(".filters [name]")];
 
-async function refresh(force = false) {
-  const turn = ++asked;
-  if (force) stamp = "";
-  const filters = { q: $("#search").value, source: $("#source").value, section: $("#section").value };
-  try {
-    const story = new URLSearchParams(location.hash.slice(1)).get("story") ?? "";
-    const board = await ask(`v1/board?${new URLSearchParams({ ...filters, since: stamp, limit, story })}`);
-    if (turn !== asked) return;
-    stamp = board.stamp;
-    if (board.cards) draw(board);
-    setStatus("Live");
-  } catch (error) {
-    setStatus(error.status === 401 ? "Signed out" : "Reconnecting");
-  }
-  for (const card of cards.values()) card.drawAge();
+async function refresh(isNew = false) {
+  if (!isSignedIn()) return;
+  const [board] = await Promise.allSettled([pollQueue(page() === "desk"), PAGES[page()](isNew)]);
+  drawMasthead(board.value);
 }
 
-function setStatus(text) {
-  if ($("#live").textContent !== text) Object.assign($("#live"), { textContent: text, className: text === "Live" ? "live on" : "live" });
-  $("#sign-in").hidden = text !== "Signed out";
-  document.body.classList.toggle("signed-out", text === "Signed out");
-}
-
-function draw(board) {
-  const wanted = new Set(board.cards.map((proposal) => proposal.proposal_id));
-  for (const [id, card] of cards) {
-    if (wanted.has(id)) continue;
-    // What an editor is typing is never thrown away.
-    if (card.isInUse) card.$(".closed").hidden = false;
-    else remove(card);
-  }
-  let previous = null;
-  for (const proposal of board.cards) {
-    if (!cards.has(proposal.proposal_id)) cards.set(proposal.proposal_id, new Card(closeAndMoveOn));
-    const card = cards.get(proposal.proposal_id);
-    card.show(proposal);
-    // Moving a node would take the focus from it.
-    if (!card.node.contains(document.activeElement) && (!card.node.isConnected || card.node.previousElementSibling !== previous)) {
-      if (previous) previous.after(card.node);
-      else $("#cards").prepend(card.node);
-    }
-    previous = card.node;
-  }
-  $("#count").textContent = board.open;
+function drawMasthead(board) {
+  const { sources, channels } = board?.failing ?? {};
+  const failing = sources ? plural(sources, "source") : channels && plural(channels, "channel");
+  setText($("#live"), !board ? "Reconnecting" : failing ? `${failing} failing` : "Live");
+  $("#live").classList.toggle("on", Boolean(board && !failing));
+  if (!board) return;
+  session.skew = board.now - Date.now() / 1000;
+  setText($("#count"), String(board.open));
   document.title = `${board.open ? `(${board.open}) ` : ""}Headline Monitor`;
-  $("#more").hidden = board.matching <= limit;
-  $("#empty").hidden = board.matching > 0;
-  $("#empty").textContent = board.open ? "No open proposal matches." : "No headline needs attention. New proposals appear here by themselves.";
-  fill($("#source"), board.sources);
-  fill($("#section"), board.sections);
-  if (linkedStory) goToLinkedStory();
-}
-
-function fill(select, names) {
-  const chosen = select.value;
-  const all = [...new Set([...names, chosen].filter(Boolean))];
-  if (all.join("\n") === [...select.options].slice(1).map((option) => option.value).join("\n")) return;
-  select.replaceChildren(select.options[0], ...all.map((name) => Object.assign(element("option", "", name), { value: name })));
-  select.value = chosen;
-}
-
-function goToLinkedStory() {
-  const card = [...cards.values()].find(({ proposal }) => proposal.article_id === linkedStory);
-  if (card) card.node.focus();
-  else toast("That proposal is no longer open.");
-  linkedStory = "";
-}
-
-// When someone else closes a card the focus does not move on, so that a key meant for it cannot land on another story.
-function remove(card) {
-  cards.delete(card.proposal.proposal_id);
-  card.node.remove();
-}
-
-function closeAndMoveOn(card) {
-  (card.node.nextElementSibling ?? card.node.previousElementSibling)?.focus();
-  remove(card);
-  refresh(true);
 }
 
 function route() {
-  const onTrends = location.hash === "#trends";
-  [$("#desk").hidden, $("#trends").hidden] = [onTrends, !onTrends];
-  $("#to-desk").classList.toggle("here", !onTrends);
-  $("#to-trends").classList.toggle("here", onTrends);
-  linkedStory = new URLSearchParams(location.hash.slice(1)).get("story") ?? "";
-  if (onTrends) drawTrends();
+  for (const name of Object.keys(PAGES)) $(`#${name}`).hidden = name !== page();
+  for (const tab of document.querySelectorAll("[data-page]")) tab.ariaCurrent = tab.dataset.page === page().replace(/^story$/, "stories") ? "page" : null;
+  for (const field of filtersOf(page())) field.value = address().get(field.name) ?? "";
   refresh(true);
 }
 
+function onFilter() {
+  const given = filtersOf(page()).filter((field) => field.value).map((field) => [field.name, field.value]);
+  history.replaceState(null, "", `#${new URLSearchParams([...(page() === "desk" ? [] : [["page", page()]]), ...given])}`);
+  refresh(true);
+}
+
+function clearFilters() {
+  const fields = filtersOf(page()).filter((field) => field.value);
+  for (const field of fields) field.value = "";
+  document.activeElement.blur();
+  if (fields.length) onFilter();
+}
+
+async function start() {
+  const found = await ask("session").catch(() => null);
+  if (!found) return setTimeout(start, 1000);
+  Object.assign(session, found);
+  setText($("#account"), found.editor ? `Sign out ${found.editor}` : "Sign in");
+  $("#account").hidden = found.needs_token;
+  $("#token").hidden = !($("#token input").required = found.needs_token);
+  $("#sign-in").hidden = !found.needs_token;
+  $("#sign-in").editor.value = found.editor ?? "";
+  document.body.classList.toggle("signed-out", found.needs_token);
+  if (!found.needs_token) route();
+}
+
+// Text is taken out of the page at once, and the page is then loaded anew, so that no script still holds any.
+function forget() {
+  if (!isSignedIn()) return;
+  document.body.classList.add("signed-out");
+  document.title = "Headline Monitor";
+  $("main").replaceChildren("Signed out.");
+  if (navigator.onLine) location.reload();
+}
+
+async function signOut() {
+  try {
+    await ask("session", null, "DELETE");
+  } catch (error) {
+    // Only the server can end the session, so the page does that before it next shows anything.
+    localStorage.setItem("signing-out", "yes");
+    toast(error.message, true);
+  }
+  everyTab.postMessage("signed-out");
+  forget();
+}
+
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || $("#desk").hidden) return;
-  const card = [...cards.values()].find(({ node }) => node.contains(document.activeElement));
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !isSignedIn() || $("#keys").open) return;
+  const card = page() === "check" ? null : cardOf.get(document.activeElement.closest(".card"));
   const key = event.key.toLowerCase();
-  if (key === "escape") return card ? card.cancel() : document.activeElement.blur();
-  if (key === "enter" && event.target.name === "reason") return event.preventDefault(), event.target.form.requestSubmit();
-  if (event.target.matches("input:not([type=radio]), select") || card?.isInUse) return;
-  if (key === "/") $("#search").focus();
-  else if (key === "j" || key === "k") (card ? card.node[key === "j" ? "nextElementSibling" : "previousElementSibling"] : $(".card"))?.focus();
+  if (key === "escape") return card?.form ? card.cancel() : clearFilters();
+  if (event.target.matches("input:not([type=radio]), select, textarea") || (card?.form && !card.isSaving)) return;
+  if (key === "?") $("#keys").showModal();
+  else if (key === "/") $(`#${page()} [type=search]`)?.focus();
+  else if (key === "r" && page() === "desk") sort();
+  else if (key === "j" || key === "k") (card ? card.node[key === "j" ? "nextElementSibling" : "previousElementSibling"] : $(`#${page()} .card`))?.focus();
   else if (card && KEYS[key] && !event.repeat) card[KEYS[key]]();
   else return;
   event.preventDefault();
@@ -115,21 +103,28 @@ document.addEventListener("keydown", (event) => {
 
 $("#sign-in").addEventListener("submit", async (event) => {
   event.preventDefault();
-  await ask("session", { token: $("#token").value }).then(route, (error) => toast(error.message, true));
-  $("#token").value = "";
+  const { editor, token } = event.target;
+  await ask("session", { editor: editor.value, token: token.value }).then(start, (error) => setText($("#sign-in .problem"), error.message));
+  token.value = "";
 });
-for (const id of ["#search", "#source", "#section"]) $(id).addEventListener("input", () => refresh(true));
-$("#more").addEventListener("click", () => ((limit += PAGE), refresh(true)));
-$("#days").addEventListener("input", drawTrends);
-$("#editor").value = localStorage.getItem("editor") ?? "";
-$("#editor").addEventListener("input", () => localStorage.setItem("editor", $("#editor").value));
+$("#account").addEventListener("click", () => {
+  if (session.editor) return signOut();
+  $("#sign-in").hidden = !$("#sign-in").hidden;
+  $("#sign-in").editor.focus();
+});
+$("#show-keys").addEventListener("click", () => $("#keys").showModal());
+for (const field of document.querySelectorAll(".filters [name]")) field.addEventListener("input", onFilter);
 addEventListener("hashchange", route);
-setInterval(() => $("#trends").hidden || drawTrends(), 30000);
+addEventListener("signed-out", forget);
+addEventListener("pageshow", (event) => event.persisted && forget());
+everyTab.addEventListener("message", forget);
 
-route();
-(async () => {
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, 1000));
-    await refresh();
-  }
-})();
+if (localStorage.getItem("signing-out")) {
+  await ask("session", null, "DELETE");
+  localStorage.removeItem("signing-out");
+}
+await start();
+for (;;) {
+  await new Promise((resolve) => setTimeout(resolve, 1000));
+  await refresh();
+}

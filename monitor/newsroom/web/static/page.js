@@ -9,11 +9,36 @@ export function element(tag, className, ...children) {
   return node;
 }
 
-export async function ask(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(path, { ...(body && post), signal: AbortSignal.timeout(15000) });
+export const link = (text, href) => Object.assign(element("a", "", text), { href });
+export const storyPage = (id) => `#${new URLSearchParams({ page: "story", id })}`;
+export const plural = (count, one, many = `${one}s`) => `${count.toLocaleString()} ${count === 1 ? one : many}`;
+export const clock = (time) => new Date(time).toLocaleString([], { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+
+// The page and its filters live in the address, so that it can be shared, reloaded and gone back to.
+export const address = () => new URLSearchParams(location.hash.slice(1));
+
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+// Drawing the same again would take the focus and the selection from it.
+const drawn = new WeakMap();
+export function redraw(node, data, draw) {
+  const text = JSON.stringify(data);
+  if (drawn.get(node) !== text) node.replaceChildren(...draw(data));
+  drawn.set(node, text);
+}
+
+export async function ask(path, body, method = body ? "POST" : "GET", seconds = 15) {
+  const sent = body && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(path, { method, ...sent, signal: AbortSignal.timeout(1000 * seconds) }).catch((error) => {
+    const isLate = error.name === "TimeoutError";
+    const unsure = method === "GET" ? "" : " It may or may not have been saved; the card will show which.";
+    throw new Error(isLate ? `The server did not answer in ${seconds} s.${unsure}` : "The server could not be reached.");
+  });
   const answer = await response.json().catch(() => ({}));
   if (response.ok) return answer;
+  if (response.status === 401 && path !== "session") dispatchEvent(new Event("signed-out"));
   throw Object.assign(new Error(answer.detail ?? `The server answered ${response.status}.`), { status: response.status });
 }
 

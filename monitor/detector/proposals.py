@@ -1,0 +1,112 @@
+"""Open and close an article's proposal, and say what was decided."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from monitor.detector.assessment import Assessment
+from monitor.detector.state import ArticleState, OpenProposal
+from monitor.messages import QUOTING, Decision, Job, Outcome, Proposal, Revision, digest, title_label
+
+
+@dataclass(frozen=True)
+class Step:
+    """The state after one event, and what that event produced."""
+
+    state: ArticleState
+    decision: Decision | None = None
+    """Always there for a revision, and for the tick that ends an embargo."""
+    job: Job | None = None
+    expired: bool = False
+    """The runtime forgets the article, and starts every new one above this state's `sequence`."""
+
+
+def open_for(
+    state: ArticleState, article_id: str, stale: list[Assessment], now: datetime, **fields: Any
+) -> tuple[ArticleState, Job]:
+    """A story has one proposal, for its worst title. The others get theirs as that one is mended."""
+    worst = worst_of(stale)
+    others = ", ".join(f"the {title_label(other.title)}" for other in stale if other is not worst)
+    reason = worst.reason.replace(QUOTING, f" Also stale: {others}.{QUOTING}", 1) if others else worst.reason
+    opened = OpenProposal(
+        proposal_id="",
+        advice=worst.advice,
+        title=worst.title,
+        is_fact=bool(worst.swaps),
+        has_others=bool(others),
+        is_flagged="flagged_by" in fields,
+        returned=fields.pop("returned", False),
+    )
+    found = {"score": worst.score, "reason": reason, "evidence": worst.evidence, "kind": worst.kind}
+    found |= {"stale_words": worst.stale_words, "stale_titles": tuple(assessment.title for assessment in stale)}
+    return open_proposal(state, article_id, opened, worst.old_body or "", now, **found | fields)
+
+
+def worst_of(stale: list[Assessment]) -> Assessment:
+    return max(stale, key=lambda assessment: assessment.kind == "wrong")
+
+
+def open_proposal(
+    state: ArticleState, article_id: str, wanted: OpenProposal, old_body: str, now: datetime, **fields: Any
+) -> tuple[ArticleState, Job]:
+    """The same advice keeps its proposal, brought up to date; new advice supersedes it, and is given its id here."""
+    opened = state.open
+    if opened is None or opened.advice != wanted.advice:
+        proposal_id = digest(article_id, state.sequence + 1, state.headline, state.body)
+        opened = wanted.model_copy(update={"proposal_id": proposal_id})
+    state = state.replace(open=opened, accepted=None, recheck_at=None, sequence=state.sequence + 1)
+    proposal = _proposal(state, article_id, opened, now, status="open", returned=opened.returned, **fields)
+    return state, Job(proposal=proposal, old_body=old_body, new_body=state.body or "")
+
+
+def close_proposal(
+    state: ArticleState, article_id: str, status: str, reason: str, now: datetime, *, fixed: bool = False
+) -> tuple[ArticleState, Job | None]:
+    """One that was accepted is closed a second time when its title is fixed, so that the desk and channels hear."""
+    closed = state.open or (state.accepted if fixed else None)
+    state = state.replace(open=None, accepted=None, recheck_at=None, sequence=state.sequence + bool(closed))
+    proposal = closed and _proposal(state, article_id, closed, now, status=status, reason=reason, fixed=fixed)
+    return state, Job(proposal=proposal) if proposal else None
+
+
+def _proposal(state: ArticleState, article_id: str, opened: OpenProposal, now: datetime, **fields: Any) -> Proposal:
+    return Proposal(
+        proposal_id=opened.proposal_id,
+        advice=opened.advice,
+        sequence=state.sequence,
+        article_id=article_id,
+        title=opened.title,
+        current_headline=state.all_titles.get(opened.title, ""),
+        created_at=now,
+        **{name: getattr(state, name) for name in ("version", "source", "section", "url", "author", "edit_url")},
+        **fields,
+    )
+
+
+def decided(
+    state: ArticleState,
+    revision: Revision,
+    now: datetime,
+    outcome: Outcome,
+    reason: str,
+    job: Job | None = None,
+    score: float | None = None,
+) -> Step:
+    decision = Decision(
+        article_id=revision.article_id,
+        version=revision.version,
+        outcome=outcome,
+        kind=job.proposal.kind if job else None,
+        stale_words=job.proposal.stale_words if job else (),
+        score=score,
+        reason=reason,
+        proposal=job.proposal if job else None,
+        headline=state.headline or None,
+        source=state.source,
+        section=state.section,
+        url=state.url,
+        decided_at=now,
+    )
+    return Step(state, decision, job)

@@ -1,0 +1,170 @@
+"""Write a headline that an editor has chosen to WordPress or Ghost, if it is still the one that the editor saw."""
+
+from __future__ import annotations
+
+import base64
+import hmac
+import html
+import json
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import httpx
+
+from monitor.errors import SettingsError
+from monitor.infra.http import failure_in_words, status_in_words
+from monitor.messages import HEADLINE, Feedback, title_label
+from monitor.settings import Cms
+from monitor.text.links import story_key
+from monitor.text.normalise import as_html, normalise_headline, plain_punctuation
+
+_TIMEOUT_SECONDS = 20
+
+
+class NotPublished(Exception):
+    """Its message is for the editor."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class WordPress:
+    """Through its REST API, with an application password."""
+
+    EDITOR = re.compile(r"(.+)/wp-admin/post\.php\?post=(\d+)&action=edit")
+    FIELDS = ((HEADLINE, "title"), ("standfirst", "excerpt"))
+
+    def __init__(self, cms: Cms) -> None:
+        if not cms.username:
+            raise SettingsError(f"the cms {cms.url} needs the username that its application password belongs to")
+        self.cms = cms
+
+    async def check_login(self) -> None:
+        await self._ask("GET", "users/me")
+
+    async def publish(self, post_id: str, field: str, feedback: Feedback) -> None:
+        route = f"posts/{post_id}"
+        try:
+            post = await self._ask("GET", route)
+        except NotPublished as error:
+            found = await self._ask("GET", "search", include=post_id, context="view") if error.status == 404 else None
+            if not found:
+                raise
+            route = f"{(await self._ask('GET', 'types/' + found[0]['subtype']))['rest_base']}/{post_id}"
+            post = await self._ask("GET", route)
+        if _needs_writing([post[field].get("raw"), post[field].get("rendered")], feedback):
+            text = feedback.headline or ""
+            await self._ask("POST", route, {field: html.escape(text, quote=False) if "<" in text else as_html(text)})
+
+    async def _ask(self, method: str, route: str, body: Any = None, **query: str) -> Any:
+        """`rest_route` works with any setting of permalinks."""
+        params = {"rest_route": f"/wp/v2/{route}", "context": "edit"} | query
+        login = self.cms.username, self.cms.key.get_secret_value()
+        return await _request(
+            "WordPress",
+            method,
+            f"{(self.cms.admin_url or self.cms.url).rstrip('/')}/",
+            params=params,
+            json=body,
+            auth=login,
+        )
+
+
+class Ghost:
+    """Through its Admin API, which itself refuses a write to a post that has changed since it was read."""
+
+    EDITOR = re.compile(r"(.+)/ghost/#/editor/((?:post|page)/\w+)")
+    FIELDS = ((HEADLINE, "title"), ("standfirst", "custom_excerpt"), ("seo", "meta_title"), ("social", "og_title"))
+
+    def __init__(self, cms: Cms) -> None:
+        if not re.fullmatch(r"\w+:(?:[0-9a-f]{2})+", cms.key.get_secret_value()):
+            raise SettingsError(f"the key of the cms {cms.url} is no Admin API key, which has the form id:secret")
+        self.cms = cms
+
+    async def check_login(self) -> None:
+        await self._ask("GET", "posts", params={"limit": 1})
+
+    async def publish(self, post_id: str, field: str, feedback: Feedback) -> None:
+        kind, route = f"{post_id.partition('/')[0]}s", post_id.replace("/", "s/")
+        (post,) = (await self._ask("GET", route))[kind]
+        if _needs_writing([as_html(post[field])], feedback):
+            await self._ask("PUT", route, json={kind: [{field: feedback.headline, "updated_at": post["updated_at"]}]})
+
+    async def _ask(self, method: str, route: str, **options: Any) -> Any:
+        key_id, _, secret = self.cms.key.get_secret_value().partition(":")
+        now = int(time.time())
+        parts = {"alg": "HS256", "typ": "JWT", "kid": key_id}, {"iat": now, "exp": now + 300, "aud": "/admin/"}
+        signed = ".".join(_base64(json.dumps(part).encode()) for part in parts)
+        token = f"{signed}.{_base64(hmac.digest(bytes.fromhex(secret), signed.encode(), 'sha256'))}"
+        url = f"{(self.cms.admin_url or self.cms.url).rstrip('/')}/ghost/api/admin/{route}/"
+        return await _request("Ghost", method, url, headers={"Authorization": f"Ghost {token}"}, **options)
+
+
+def site_of(cms: Cms) -> WordPress | Ghost:
+    return WordPress(cms) if cms.kind == "wordpress" else Ghost(cms)
+
+
+class Publisher:
+    """The sites that have publishing turned on. A story's edit link says which it is on, and is never itself asked."""
+
+    def __init__(self, sites: Sequence[Cms]) -> None:
+        self._sites = [site_of(cms) for cms in sites if cms.publish]
+
+    def can_publish(self, edit_url: str | None, title: str) -> bool:
+        return self._place(edit_url, title) is not None
+
+    async def publish(self, feedback: Feedback) -> None:
+        """Raises NotPublished."""
+        if not (place := self._place(feedback.edit_url, feedback.title)):
+            raise NotPublished("Publishing is not turned on for this story's site.")
+        try:
+            await place[0].publish(*place[1:], feedback)
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise NotPublished("The site's answer was not a post.") from None
+
+    def _place(self, edit_url: str | None, title: str) -> tuple[WordPress | Ghost, str, str] | None:
+        for site in self._sites:
+            match, field = site.EDITOR.fullmatch(edit_url or ""), dict(site.FIELDS).get(title)
+            if (
+                match
+                and field
+                and story_key(match[1]) in map(story_key, (site.cms.url, site.cms.admin_url or site.cms.url))
+            ):
+                return site, match[2], field
+        return None
+
+
+def _needs_writing(spellings: list[str | None], feedback: Feedback) -> bool:
+    now = [normalise_headline(text or "") for text in spellings]
+    if _plain(feedback.headline or "") in map(_plain, now):
+        return False
+    if _plain(feedback.current_headline) not in map(_plain, now):
+        raise NotPublished(f"The {title_label(feedback.title)} has been changed since, to “{now[0]}”, and is left so.")
+    return True
+
+
+def _plain(text: str) -> str:
+    return " ".join(plain_punctuation(text).split())
+
+
+async def _request(name: str, method: str, url: str, **options: Any) -> Any:
+    try:
+        async with httpx.AsyncClient(timeout=_TIMEOUT_SECONDS) as client:
+            response = await client.request(method, url, **options)
+    except httpx.HTTPError as error:
+        raise NotPublished(f"{name} could not be reached: {failure_in_words(error)}.") from None
+    if not response.is_success:
+        mend = {401: " Check the username and key.", 403: " That user may not edit it."}.get(response.status_code, "")
+        mend = " Set the cms's url to the address that it leads to." if response.is_redirect else mend
+        raise NotPublished(f"{name} answered {status_in_words(response.status_code)}.{mend}", response.status_code)
+    try:
+        return response.json()
+    except ValueError:
+        raise NotPublished(f"{name} answered with something other than JSON.") from None
+
+
+def _base64(data: bytes) -> str:
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()

@@ -1,0 +1,56 @@
+"""The health of sources and channels, and what is muted, as each part of the service last reported it."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+
+from monitor.infra.database import Database
+from monitor.messages import ChannelHealth, Mute, Proposal, Report, SourceHealth
+from monitor.text.words import searchable
+
+MUTES = "mutes"
+"""The reporter of what is muted."""
+REPORT_SECONDS = 30
+"""A reporter speaks at least this often."""
+
+_SILENT, _GONE = timedelta(seconds=5 * REPORT_SECONDS), timedelta(days=1)
+
+
+class Reports:
+    """On Kafka each role has its own copy, which it fills from the status topic."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+        stored = (Report.model_validate_json(row[0]) for row in database.rows("SELECT report FROM reports"))
+        self._latest = {report.reporter: report for report in stored}
+
+    def put(self, report: Report) -> None:
+        with self._db.transaction():
+            known = self._latest.get(report.reporter)
+            if not known or known.reported_at <= report.reported_at:
+                row = report.reporter, report.reported_at.timestamp(), report.encode()
+                self._db.run("REPLACE INTO reports VALUES (?, ?, ?)", *row)
+                self._latest = self._latest | {report.reporter: report}
+
+    def sources(self) -> list[SourceHealth]:
+        silent = {"error": "the worker that polls it has gone silent"}
+        found = {s.name: s if live else s.model_copy(update=silent) for r, live in self._recent() for s in r.sources}
+        return list(found.values())
+
+    def channels(self) -> list[ChannelHealth]:
+        silent = {"error": "the notifier has gone silent"}
+        found = {c.name: c if live else c.model_copy(update=silent) for r, live in self._recent() for c in r.channels}
+        return list(found.values())
+
+    def mutes(self) -> list[Mute]:
+        report, now = self._latest.get(MUTES), datetime.now(UTC)
+        return [mute for mute in (report.mutes if report else ()) if mute.until is None or now < mute.until]
+
+    def is_muted(self, proposal: Proposal) -> bool:
+        names = {"story": proposal.article_id, "section": searchable(proposal.section)}
+        return any(names[m.scope] == (m.name if m.scope == "story" else searchable(m.name)) for m in self.mutes())
+
+    def _recent(self) -> list[tuple[Report, bool]]:
+        """The newest last, each with whether its reporter still speaks."""
+        now, reports = datetime.now(UTC), sorted(self._latest.values(), key=lambda report: report.reported_at)
+        return [(report, now - report.reported_at < _SILENT) for report in reports if now - report.reported_at < _GONE]

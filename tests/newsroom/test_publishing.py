@@ -1,0 +1,104 @@
+"""Accepting a headline writes it to the CMS. `make wordpress` does the same on a real site."""
+
+import base64
+import hmac
+import json
+import time
+
+import pytest
+
+from tests.support.processes import eventually
+from tests.support.stories import HEADLINE, mill
+
+SIX, SECRET = HEADLINE.replace("Four", "Six"), "ab" * 32
+
+
+class Cms:
+    """One post, behind the routes that WordPress and Ghost document."""
+
+    def __init__(self, kind, site):
+        self.kind, self.title, self.status, self.writes = kind, HEADLINE, 200, 0
+        is_ghost = kind == "ghost"
+        site.pages["/ghost/api/admin/posts/7/" if is_ghost else "/"] = self.answer
+        self.edit_url = site.url + ("/ghost/#/editor/post/7" if is_ghost else "/wp-admin/post.php?post=7&action=edit")
+        self.settings = {"kind": kind, "url": site.url, "username": "desk", "key": f"id:{SECRET}", "publish": True}
+
+    def answer(self, handler):
+        scheme, token = handler.headers["Authorization"].split()
+        if scheme == "Ghost":
+            signed, _, signature = token.rpartition(".")
+            assert base64.urlsafe_b64decode(signature + "=") == hmac.digest(
+                bytes.fromhex(SECRET), signed.encode(), "sha256"
+            )
+        else:
+            assert base64.b64decode(token).decode() == f"desk:id:{SECRET}"
+        if handler.command != "GET" and self.status == 200:
+            sent = json.loads(handler.sent)
+            assert self.kind != "ghost" or sent["posts"][0]["updated_at"] == "then"
+            self.title, self.writes = (sent["posts"][0] if self.kind == "ghost" else sent)["title"], self.writes + 1
+        post = (
+            {"posts": [{"title": self.title, "updated_at": "then"}]}
+            if self.kind == "ghost"
+            else {"title": {"raw": self.title}}
+        )
+        handler.wfile.write(f"HTTP/1.0 {self.status} -\r\n\r\n{json.dumps(post)}".encode())
+
+
+def stale(monitor, cms, name):
+    monitor.submit(mill(1, article_id=name, edit_url=cms.edit_url), mill(2, "Six", article_id=name))
+    return f"/v1/proposals/{eventually(lambda: monitor.proposals(article_id=name))[0]['proposal_id']}"
+
+
+def settled(monitor, name):
+    def verdict():
+        found = monitor.get("/v1/board/story", params={"article_id": name}).json()["card"]["verdict"]
+        return found and found["publication"] in ("published", "failed") and found
+
+    return eventually(verdict)
+
+
+@pytest.mark.parametrize("kind", ["wordpress", "ghost"])
+def test_only_a_verdict_publishes_and_only_over_the_headline_that_was_seen(start, site, kind):
+    cms = Cms(kind, site)
+    monitor = start("serve", cms=json.dumps([cms.settings]), undo_seconds=1).ready()
+    path = stale(monitor, cms, "undone")
+    monitor.post(f"{path}/verdict", {"action": "accept", "undoable": True})
+    assert monitor.request("DELETE", f"{path}/verdict").status_code == 204
+    time.sleep(1.5)
+    assert (cms.writes, monitor.get("/v1/feedback").text) == (0, "")
+
+    cms.status = 503
+    monitor.post(f"{path}/verdict", {"action": "accept"})
+    assert "503 Service Unavailable" in settled(monitor, "undone")["error"]
+    cms.status = 200
+    monitor.post(f"{path}/publish")
+    assert (settled(monitor, "undone")["publication"], cms.title) == ("published", SIX)
+
+    cms.title = "A colleague's own words"
+    monitor.post(f"{stale(monitor, cms, 'changed')}/verdict", {"action": "accept"})
+    assert ("A colleague's own words" in settled(monitor, "changed")["error"], cms.writes) == (True, 1)
+
+    cms.title = HEADLINE
+    monitor.post(f"{stale(monitor, cms, 'markup')}/verdict", {"action": "edit", "headline": "Six <b>hurt</b>"})
+    settled(monitor, "markup")
+    assert cms.title == ("Six <b>hurt</b>" if kind == "ghost" else "Six &lt;b&gt;hurt&lt;/b&gt;")
+
+
+def test_with_publishing_off_an_accepted_headline_comes_back_and_time_to_fix_runs_on(start, site):
+    cms, site.pages["/hook"] = Cms("wordpress", site), (200, {}, "")
+    given = {
+        "cms": json.dumps([cms.settings | {"publish": False}]),
+        "recheck_minutes": 0.02,
+        "notify": f"{site.url}/hook",
+    }
+    monitor = start("serve", **given).ready()
+    path, started = stale(monitor, cms, "mill"), time.time()
+    eventually(lambda: site.seen("/hook"))
+    monitor.post(f"{path}/verdict", {"action": "accept"})
+    assert monitor.get("/v1/statistics").json()["seconds_to_fix"] is None
+    eventually(lambda: [json.loads(sent.body)["returned"] for sent in site.seen("/hook")] == [False, True])
+    monitor.submit(mill(3, "Nine"))
+    eventually(lambda: "Nine" in monitor.get("/v1/proposals").text)
+    waited = time.time() - started
+    monitor.submit(mill(4, "Nine", headline="Nine injured at Orlby mill"))
+    assert (monitor.get("/v1/statistics").json()["seconds_to_fix"] > waited, cms.writes) == (True, 0)

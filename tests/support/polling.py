@@ -1,0 +1,34 @@
+"""Pollers that a test steps by hand."""
+
+import time
+
+from monitor.intake.feeds.fetch import Fetcher
+from monitor.intake.feeds.poller import Poller
+from monitor.intake.validate import validate
+from monitor.settings import Settings
+
+
+class Watch:
+    def __init__(self, urls, database, allow_private=True):
+        self._taken, self._database, urls = [], database, urls.split()
+        settings, fetcher = Settings(feeds=urls, poll_seconds=0.05), Fetcher(allow_private=allow_private)
+        self.pollers = [Poller(url, database, fetcher, self, settings) for url in urls]
+
+    async def submit(self, records):
+        self._taken += map(validate, records)
+        return []
+
+    async def look(self, *, poll=True):
+        """What one round of polling brings in."""
+        self._taken = []
+        for poller in self.pollers:
+            started = time.time()
+            if poll:
+                await poller.poll_once()
+            sql = "UPDATE followed SET due_at = iif(listed_at < ? OR story ->> 'is_teaser', 0, 1e12)"
+            self._database.run(sql, started)
+            await poller.follow_once()
+        return self._taken
+
+    async def tolls(self, **options):
+        return [revision.body.partition(" ")[0] for revision in await self.look(**options)]
