@@ -189,8 +189,8 @@ def ranking(
     typer.echo(f"Wrote {output}. Use it with the `ranking` setting.")
 
 
-@train.command(hidden=True, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
-def forecast() -> None:
+@train.command(hidden=True)
+def forecast(data: Data = DATA, output: Path | None = None, seed: int = 0) -> None:
     typer.echo("Proposals are no longer ranked by a forecast, so none is trained: see `train ranking`.", err=True)
 
 

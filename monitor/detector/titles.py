@@ -41,8 +41,11 @@ class TitleJudge:
         if self.threshold == 0 and not found and before.body and not same_wording(before.body, body):
             found = [self.assessor.compare(text, before.body, body, state.source)]
         needs_reading = is_new or before.body is None or (name in before.contradicted and not is_dismissed)
-        if needs_reading and self.strict_threshold is not None and not any(map(self.is_stale, found)):
+        is_explained = any(a.swaps or (self.is_stale(a) and not news_only) for a in found)
+        if needs_reading and self.strict_threshold is not None and not is_explained:
             alone = self.assessor.as_it_stands(text, body)
+            if alone and news_only and self.is_stale(alone):
+                found = []  # it is the fault that editors know of, and keeps its proposal
             found += [alone] if alone and (self.is_stale(alone) or not found) else []
 
         def urgency(assessment: Assessment) -> tuple[bool, ...]:

@@ -26,7 +26,7 @@ log = structlog.stdlib.BoundLogger(
 )
 
 # Their messages can hold a channel's address, which is its secret, or a page's text.
-_SILENCED = ("apprise", "httpx", "httpcore", "urllib3", "trafilatura")
+_SILENCED = ("httpx", "httpcore", "urllib3", "trafilatura")
 
 
 def configure_logging(level: int = logging.INFO) -> None:
@@ -41,6 +41,8 @@ def configure_logging(level: int = logging.INFO) -> None:
         logging.getLogger(name).setLevel(logging.ERROR)
     # A command that talks to Kafka reports the failure itself, once.
     logging.getLogger("aiokafka").setLevel(logging.ERROR if level <= logging.INFO else logging.CRITICAL)
+    # Apprise's results are made from its log, which therefore stays on, and goes nowhere.
+    logging.getLogger("apprise").propagate = False
     for name in _SILENCED:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 

@@ -43,6 +43,7 @@ _BREAK = "\u2029"
 _GLUED = re.compile(r"""([.!?](?<=[a-z\d]{3}.)"?)(?=[A-Z][a-z]*[ ,'])""")
 _SENTENCE_END = re.compile(r"""[.!?:;][)"']*$""")
 _OPEN_END = re.compile(r"(?:,| (?:a|an|the|and|or|of|by|with|from|than|that|at least))$")
+_COUNT = re.compile(r"[\d,.]+ [a-z]")
 _WIDEST_WRAP = 100
 
 
@@ -99,7 +100,7 @@ def _is_mid_sentence(line: str, following: str) -> bool:
     """A subheading or a list's item has no full stop either, but it is short, or a capital comes next."""
     if _SENTENCE_END.search(line[-5:]) or line.count(" ") < 3:
         return False
-    goes_on = following.partition(" ")[0].islower() or (following[0].isdigit() and line.count(" ") > 7)
+    goes_on = following.partition(" ")[0].islower() or bool(_COUNT.match(following) and line.count(" ") > 7)
     return goes_on or bool(_OPEN_END.search(line[-12:]))
 
 

@@ -51,7 +51,7 @@ def test_the_python_api():
 def test_help_and_a_word_level_detector_load_no_model():
     code = (
         "import sys, monitor.cli; assert not {'numpy', 'pydantic'} & set(sys.modules);"
-        "from monitor.kafka.worker import *; build_detector(Settings());"
+        "from monitor.runtime.kafka.worker import *; build_detector(Settings());"
         "assert not {'onnxruntime', 'torch', 'tokenizers'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

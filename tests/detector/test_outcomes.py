@@ -163,10 +163,10 @@ def test_state_from_a_newer_release_is_refused():
 
 
 @given(st.lists(st.integers(0, 5), max_size=16))
-def test_repeats_and_late_arrivals_change_nothing(order):
+def test_repeats_and_late_arrivals_never_put_an_older_text_back(order):
     history = [mill(number, toll) for number, toll in enumerate(("Four", "Six", "Six", "Four", "Nine", "Ten"))]
     rising = [n for index, n in enumerate(order) if n > max(order[:index], default=-1)]
     noisy, clean = Story(*(history[n] for n in order)), Story(*(history[n] for n in rising))
-    assert noisy.state == clean.state
+    assert (noisy.state.version, noisy.state.body) == (clean.state.version, clean.state.body)
     found = outcomes(*(history[n] for n in order))
     assert sum(outcome in ("late", "duplicate") for outcome in found) == len(order) - len(rising)

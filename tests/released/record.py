@@ -71,7 +71,7 @@ def record_models(scratch, output):
     import peft
     import torch
     import transformers
-    from tokenizers import Tokenizer, models
+    from tokenizers import Tokenizer, models, pre_tokenizers
 
     os.chdir(output)
     torch.manual_seed(0)
@@ -84,9 +84,9 @@ def record_models(scratch, output):
     model = transformers.BartForConditionalGeneration(config)
     model.save_pretrained("base")
     words = ["<s>", "<pad>", "</s>", "<unk>", *(f"w{number}" for number in range(60))]
-    Tokenizer(models.WordLevel({word: number for number, word in enumerate(words)}, "<unk>")).save(
-        "base/tokenizer.json", False
-    )
+    tokenizer = Tokenizer(models.WordLevel({word: number for number, word in enumerate(words)}, "<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save("base/tokenizer.json", False)
     model.name_or_path = "base"
     peft.get_peft_model(
         model, peft.LoraConfig(r=2, target_modules=["q_proj", "v_proj"], init_lora_weights=False)

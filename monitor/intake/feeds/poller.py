@@ -185,11 +185,11 @@ class Poller:
         with stories.db.transaction():
             if stories.get(story.article_id) != story:
                 return False
-            other = stories.get(stories.owner_of(keys) or story.article_id)
-            if other and other.article_id != story.article_id and not story.page_digest:
-                known = other.page_headline or other.listing.get("headline")
-                if share_of(known, after.page_headline) >= 0.5:  # some sites give all stories one canonical link
-                    stories.merge(story.article_id, other.article_id)
+            for other_id in sorted({stories.owner_of([key]) or "" for key in keys} - {story.article_id}):
+                other = None if story.page_digest else stories.get(other_id)
+                # Some sites give all their stories one canonical link.
+                if other and share_of(other.page_headline or other.listing.get("headline"), after.page_headline) >= 0.5:
+                    stories.merge(story.article_id, other_id)
                     return False
             stories.name(story.article_id, keys)
             story.page_headline = after.page_headline

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import copy
-import logging
 import re
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
@@ -51,15 +49,14 @@ class AppriseSender:
     def _send(self, alert: Alert) -> None:
         import apprise
 
-        reached, failures, statuses = self._reached.pop(alert, set()), [], _statuses()
+        reached, failures = self._reached.pop(alert, set()), []
         body = in_paragraphs(alert.body) if self._is_teams else alert.body
-        for number, service in enumerate(self._recipients):
-            statuses.last.status = 0
-            kinds = apprise.NotifyType.WARNING, apprise.NotifyFormat.TEXT
-            if number in reached or apprise.Apprise(service).notify(body, alert.title, *kinds):
+        for number in sorted(set(range(len(self._recipients))) - reached):
+            client = apprise.Apprise(self._recipients[number])
+            if result := client.notify(body, alert.title, apprise.NotifyType.WARNING, apprise.NotifyFormat.TEXT):
                 reached.add(number)
             else:
-                failures.append(statuses.last.undelivered())
+                failures.append(_failure(result))
         if failures:
             self._reached = dict(list(self._reached.items())[-_UNFINISHED_KEPT:]) | {alert: reached}
             raise min(failures, key=lambda failure: failure.is_permanent)
@@ -76,30 +73,8 @@ def _recipients(service: Any) -> list[Any]:
     return copies
 
 
-class _LastStatus(threading.local):
-    status = 0
-
-    def undelivered(self) -> Undelivered:
-        cause = (
-            status_in_words(self.status) if self.status else "the service refused the alert, or could not be reached"
-        )
-        return Undelivered(cause, status=self.status)
-
-
-class _Statuses(logging.Handler):
-    """Apprise tells a service's answer only to its log, which can hold secrets and so goes nowhere else."""
-
-    last = _LastStatus()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if match := _STATUS.search(record.getMessage()):
-            self.last.status = int(match[1])
-
-
-@cache
-def _statuses() -> _Statuses:
-    logger, handler = logging.getLogger("apprise"), _Statuses()
-    logger.addHandler(handler)
-    logger.propagate = False
-    logger.setLevel(logging.WARNING)
-    return handler
+def _failure(result: Any) -> Undelivered:
+    """Apprise tells a service's answer only in its log, which can hold secrets and so goes no further."""
+    status = next((int(match[1]) for entry in result.logs() if (match := _STATUS.search(entry.message))), 0)
+    cause = status_in_words(status) if status else "the service refused the alert, or could not be reached"
+    return Undelivered(cause, status=status)

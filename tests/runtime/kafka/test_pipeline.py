@@ -159,6 +159,7 @@ def test_a_topic_with_wrong_settings_is_found_and_stops_a_worker(on_kafka):
         assert f"--topic {name} --add-config cleanup.policy=compact" in result.stdout + result.stderr
 
 
+@pytest.mark.slow
 def test_a_short_run_of_every_fault(tmp_path):
     if reason := why_not():
         unavailable(reason)
