@@ -11,7 +11,7 @@ from tests.support.kafka import Cluster
 from tests.support.processes import eventually, parsed, unavailable
 from tests.support.stories import HEADLINE, body, mill
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=8_000)
 SIX = HEADLINE.replace("Four", "Six")
 
 

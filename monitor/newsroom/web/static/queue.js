@@ -8,11 +8,11 @@ const MOST_CARDS = 1000;
 const IDLE_MS = 120000;
 const FILTERS = ["q", "source", "section", "muted"];
 const cards = new Map();
-let [stamp, limit, shownFilters, order, turn, linked, usedAt] = ["", PAGE, "", [], 0, "", performance.now()];
+let [stamp, limit, shownFilters, order, turn, linked, usedAt] = ["", PAGE, null, [], 0, "", performance.now()];
 
 // It is asked on every page, since the masthead shows its count and health.
 export async function pollQueue(isShown) {
-  const filters = isShown || !shownFilters ? new URLSearchParams(FILTERS.map((name) => [name, (isShown && address().get(name)) || ""])).toString() : shownFilters;
+  const filters = isShown || shownFilters === null ? new URLSearchParams(FILTERS.map((name) => [name, isShown && address().get(name)]).filter(([, value]) => value)).toString() : shownFilters;
   const [mine, isNew] = [++turn, filters !== shownFilters];
   const held = isNew ? [] : [...cards.values()];
   const story = (isShown && address().get("story")) || "";
