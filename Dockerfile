@@ -3,7 +3,7 @@ ARG GPU=
 WORKDIR /src
 COPY . .
 RUN pip install --no-cache-dir --constraint constraints.txt '.[rocksdb]' \
- && if [ -n "$GPU" ]; then pip uninstall -y onnxruntime && pip install --no-cache-dir 'onnxruntime-gpu[cuda,cudnn]'; fi \
+ && if [ -n "$GPU" ]; then pip uninstall -y onnxruntime && pip install --no-cache-dir 'onnxruntime-gpu[cuda,cudnn]==1.26.0'; fi \
  && useradd --uid 10001 --create-home monitor \
  && install -d -o monitor /data /cache
 USER monitor

@@ -6,13 +6,17 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: install install-dev install-train install-gpu demo test quick lint kafka chaos wordpress plugin bench wheel schemas lock
 
+# The two wheels overwrite each other, so once the GPU's is there, no later install may bring the CPU's.
+INSTALL += $(if $(wildcard .venv/gpu-excludes),--excludes .venv/gpu-excludes)
+
 install: .venv/.main ## Create .venv with what the main job needs
 install-dev: .venv/.dev
 install-train: .venv/.train ## Add torch and transformers
 
 install-gpu: .venv/.main ## Swap onnxruntime for onnxruntime-gpu
 	$(BIN)/uv pip uninstall --quiet --python $(BIN)/python onnxruntime onnxruntime-gpu
-	$(INSTALL) 'onnxruntime-gpu[cuda,cudnn]'
+	echo onnxruntime > .venv/gpu-excludes
+	$(INSTALL) --excludes .venv/gpu-excludes --constraint constraints.txt --editable '.[gpu]'
 
 demo: .venv/.main ## Play a made-up news day onto the desk
 	$(BIN)/headline-monitor demo $(ARGS)
@@ -59,7 +63,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
 .venv/.main: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --constraint constraints.txt --editable .
+	$(INSTALL) --compile-bytecode --constraint constraints.txt --editable .
 	@touch $@
 
 .venv/.%: pyproject.toml constraints.txt .venv/.main

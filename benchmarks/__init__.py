@@ -1,1 +1,1 @@
-"""`make bench`: the generator beside its peers, the detector's stages, and the whole path through Kafka."""
+"""`make bench`: the models beside their peers, the detector beside the last release, and the service under load."""

@@ -9,21 +9,23 @@ import platform
 import re
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
+from random import Random
 from typing import Any
 
-from benchmarks.detector import time_long_articles, time_reader, time_stages
-from benchmarks.generator import compare_engines, engine_table
-from benchmarks.through_kafka import time_through_kafka
+from benchmarks import detector, engines, report, service
+from benchmarks.peers import convert_writer
 from monitor.errors import MonitorError
 from monitor.infra.logs import configure_logging
-from scripts.local_kafka import why_not
+from monitor.settings import Settings
+from scripts.local_kafka import LocalKafka, why_not
 from training.corpus.files import read_lines
-from training.corpus.pairs import read_pairs
-from training.evaluation.tables import Table
+from training.corpus.labelled import labelled_files, read_labelled
 
-PARTS = ("detector", "generator", "kafka")
+PARTS = ("writer", "reader", "pipeline", "words", "alerts", "desks")
 
 
 def main() -> None:
@@ -31,44 +33,64 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="see docs/models.md")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--pairs", type=int, default=160, help="for throughput and quality")
-    parser.add_argument("--timed", type=int, default=24, help="for latency; a half and a quarter of it for beams")
+    parser.add_argument("--pairs", type=int, default=48, help="for the writer; the reader and the alerts take more")
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--output", type=Path, default=Path("build/bench.json"))
     arguments = parser.parse_args()
     configure_logging(50)
-    parts, data = arguments.only or PARTS, arguments.data
     results: dict[str, Any] = {"machine": _machine(), "device": arguments.device, "threads": arguments.threads}
-    print(results["machine"], end="\n\n")
-    lines = [line.encode() for path in sorted(data.glob("articles-*")) for line in read_lines(path)]
-    if not lines:
-        sys.exit(f"{data} has no articles-train, -valid or -test; set --data")
-    if "detector" in parts:
-        results["detector"], results["long_articles"] = (found := time_stages(lines)), time_long_articles()
-        notes = [
-            f"{found['per_second']:.0f} revisions a second; {found['state_kilobytes']:.1f} kB of state for an article."
-        ]
-        print(Table("The detector", ["Stage", "ms"], [[n, f"{ms:.2f}"] for n, ms in found["stage_ms"].items()], notes))
-        print(Table("Long articles", ["", "ms", "MB"], [[n, *r.values()] for n, r in results["long_articles"].items()]))
-        results["reader"] = time_reader(lines, arguments.device)
-        print(Table("With the reader", ["", ""], [[n.replace("_", " "), v] for n, v in results["reader"].items()]))
-    if "generator" in parts:
-        pairs = [p for name in ("articles", "leads") for p in read_pairs(data / f"{name}-valid.jsonl.gz") if p.updated]
-        work = arguments.output.parent / "bench"
-        results |= compare_engines(pairs[: arguments.pairs], arguments.timed, arguments.threads, arguments.device, work)
-        print(engine_table(results))
-    if "kafka" in parts and (reason := why_not()):
-        print(f"Not timed through Kafka: {reason}.")
-    elif "kafka" in parts:
-        with tempfile.TemporaryDirectory() as folder:
-            results["kafka"] = time_through_kafka(lines, Path(folder), arguments.device)
-        print(
-            Table(
-                "Through Kafka", ["", ""], [[name.replace("_", " "), value] for name, value in results["kafka"].items()]
-            )
-        )
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    arguments.output.write_text(json.dumps(results, indent=2) + "\n")
+    with tempfile.TemporaryDirectory() as work:
+        for name, figures in _measure(arguments, Path(work)):
+            print(f"Timed: {name}", file=sys.stderr)
+            results[name] = figures
+            arguments.output.write_text(json.dumps(results | {"served": report.served(results)}, indent=2) + "\n")
+    print(report.table(results))
+
+
+def _measure(arguments: argparse.Namespace, work: Path) -> Iterator[tuple[str, Any]]:
+    parts, data, count = set(arguments.only or PARTS), arguments.data, arguments.pairs
+    settings = Settings(detector="reader", device=arguments.device, threads=arguments.threads)
+    pairs = [pair for path in labelled_files(data, "valid") for pair in read_labelled(path)]
+    Random(0).shuffle(pairs)
+    if parts & {"writer", "pipeline"}:
+        convert_writer(work)
+    if "writer" in parts:
+        yield "writer", engines.compare_writers([pair for pair in pairs if pair.needs_alert][:count], settings, work)
+    if "reader" in parts:
+        yield "reader", engines.compare_readers(pairs[: 2 * count], settings)
+    if "pipeline" in parts:
+        yield "pipeline", engines.compare_pipelines(_lines(data / "articles-valid.jsonl.gz"), settings, work)
+    if "desks" in parts:
+        yield "desks", service.time_desks(data_dir=work / "desks")
+    with ExitStack() as stack:
+        broker = None
+        if parts & {"words", "alerts"} and (reason := why_not()):
+            print(f"Not timed through Kafka: {reason}.", file=sys.stderr)
+        elif parts & {"words", "alerts"}:
+            stack.callback((kafka := LocalKafka(work / "kafka")).stop)
+            kafka.start()
+            broker = kafka.address
+        if "alerts" in parts:
+            wrong, given = (
+                [p for p in pairs if p.label == "wrong"][: 5 * count // 2],
+                dict[str, object](device=settings.device),
+            )
+            alerts = {"serve": service.time_alerts(["serve"], wrong, data_dir=work / "serve", **given)}
+            if broker:
+                given |= {"broker": broker, "topic_prefix": "alerts-"}
+                alerts["worker all"] = service.time_alerts(["worker", "all"], wrong, data_dir=work / "worker", **given)
+            yield "alerts", alerts
+        if "words" in parts:
+            lines = _lines(*sorted(data.glob("articles-*")))
+            (work / "articles").write_bytes(b"\n".join(lines))
+            rates = detector.compare_with_release(work / "articles", work)
+            yield "words", rates | ({"kafka": detector.rate_through_kafka(lines, broker)} if broker else {})
+            yield "long_articles", detector.time_long_articles()
+
+
+def _lines(*paths: Path) -> list[bytes]:
+    return [line.strip().encode() for path in paths for line in read_lines(path)]
 
 
 def _machine() -> str:

@@ -1,79 +1,76 @@
-"""The detector in one process: each word-level stage, the longest articles, and the whole with the reader."""
+"""The word-level path: beside the last release, through Kafka, and on the longest articles."""
 
 from __future__ import annotations
 
+import asyncio
 import json
+import subprocess
+import sys
 import time
-import tracemalloc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from random import Random
-from typing import Any
 
+from benchmarks.processes import running, variables
 from monitor.detector.state import ArticleState
-from monitor.intake.documents import ReadOptions
-from monitor.intake.read import read_bytes
-from monitor.intake.validate import parse_revision, validate
-from monitor.messages import Arrival, Revision
+from monitor.intake.validate import parse_revision
+from monitor.messages import Arrival
 from monitor.runtime.assemble import build_detector
+from monitor.runtime.kafka.connection import Outgoing, open_publisher
+from monitor.runtime.kafka.reading import read_topic
+from monitor.runtime.kafka.topics import Topics
 from monitor.settings import Settings
 from scripts.made_up_news import sentence
 
-_READ_ARTICLES = 60
+RELEASE = "e1af466"
+
+_ROOT = Path(__file__).parents[1]
+_RUNS = 3
 
 
-def time_stages(lines: Sequence[bytes]) -> dict[str, Any]:
-    """Milliseconds for one revision, with nothing remembered from an earlier pass."""
-    detector, states, now = build_detector(Settings(detector="words")), dict[str, bytes](), datetime.now(UTC)
-    detector.judge.assessor.compare("Two boats sink", "Two boats sank at Orlby.", "Five boats sank at Orlby.")
-    seconds = dict.fromkeys(("parse", "validate and normalise", "diff and decide", "load and store state"), 0.0)
-
-    @contextmanager
-    def stage(name: str) -> Iterator[None]:
-        started = time.perf_counter()
-        yield
-        seconds[name] += time.perf_counter() - started
-
-    for line in lines:
-        with stage("parse"):
-            (record,) = read_bytes(line, "bench", ReadOptions())
-        with stage("validate and normalise"):
-            revision = validate(record)
-        assert isinstance(revision, Revision)
-        with stage("load and store state"):
-            state = (
-                ArticleState.decode(states[revision.article_id]) if revision.article_id in states else ArticleState()
-            )
-        with stage("diff and decide"):
-            step = detector.step(state, Arrival(revision=revision), now)
-        with stage("load and store state"):
-            states[revision.article_id] = step.state.encode()
-    return {
-        "per_second": len(lines) / sum(seconds.values()),
-        "stage_ms": {name: 1000 * total / len(lines) for name, total in seconds.items()},
-        "state_kilobytes": sum(map(len, states.values())) / len(states) / 1000,
-    }
+def compare_with_release(articles: Path, work: Path) -> dict[str, float]:
+    """Revisions a second, the best of a few runs. With no git history there is only ours."""
+    archive = subprocess.run(["git", "archive", RELEASE, "monitor", "export"], cwd=_ROOT, capture_output=True)
+    trees = {"ours": _ROOT}
+    if not archive.returncode:
+        trees["release"] = work / "release"
+        trees["release"].mkdir()
+        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=trees["release"], check=True)
+    command = [sys.executable, str(_ROOT / "benchmarks" / "word_path.py"), str(articles)]
+    rates = dict.fromkeys(trees, 0.0)
+    for name, tree in [*trees.items()] * _RUNS:
+        printed = subprocess.check_output(command, env=variables(detector="words") | {"PYTHONPATH": str(tree)})
+        rates[name] = max(rates[name], float(printed))
+    return rates
 
 
-def time_reader(lines: Sequence[bytes], device: str) -> dict[str, float]:
-    """With the default settings, over the histories of the first articles."""
-    revisions = [parse_revision(json.loads(line)) for line in lines]
-    chosen = set(list(dict.fromkeys(revision.article_id for revision in revisions))[:_READ_ARTICLES])
-    detector, states = build_detector(Settings.model_validate({"device": device})), dict[str, ArticleState]()
-    seconds = []
-    for revision in (revision for revision in revisions if revision.article_id in chosen):
-        started, state = time.perf_counter(), states.get(revision.article_id, ArticleState())
-        states[revision.article_id] = detector.step(state, Arrival(revision=revision), datetime.now(UTC)).state
-        seconds.append(time.perf_counter() - started)
-    return {"revisions": len(seconds), "per_second": len(seconds) / sum(seconds), "slowest_ms": 1000 * max(seconds)}
+def rate_through_kafka(lines: Sequence[bytes], broker: str) -> float:
+    """From the first revision sent until the broker has the last one's state, after a tenth of them as a warm-up."""
+    with running("worker", "detector", broker=broker, detector="words"):
+        return asyncio.run(_rate(lines, Settings(broker=broker)))
 
 
-def time_long_articles() -> dict[str, dict[str, float]]:
-    """The second revision of made-up articles of 2,000 and 20,000 words."""
-    detector, results, rng = build_detector(Settings(detector="words")), {}, Random(0)
+async def _rate(lines: Sequence[bytes], settings: Settings) -> float:
+    topics, warm_up = Topics.of(settings), len(lines) // 10
+    messages = [Outgoing(topics.revisions, str(json.loads(line)["article_id"]), line) for line in lines]
+    async with open_publisher(settings) as publisher:
+        for first, last in ((0, warm_up), (warm_up, len(lines))):
+            started = time.time()
+            await publisher.publish(messages[first:last])
+            await asyncio.sleep((last - first) / 300)  # looking would take a core
+            while sum([1 async for _ in read_topic(settings, topics.decisions)]) < last:  # noqa: ASYNC110
+                await asyncio.sleep(2)
+    await asyncio.sleep(1)
+    finished = max([record.timestamp async for record in read_topic(settings, topics.state)]) / 1000
+    return float((len(lines) - warm_up) / (finished - started))
 
-    def second_revision(kind: str, words: int) -> Iterator[None]:
+
+def time_long_articles() -> dict[str, list[float]]:
+    """Milliseconds for the second revision of made-up articles of 2,000 and 20,000 words."""
+    detector, rng = build_detector(Settings(detector="words")), Random(0)
+
+    def second_revision(kind: str, words: int) -> float:
         lines = [[sentence(rng) for _ in range(words // 24)] for _ in range(2)]
         old, new = {
             "one fact changed": ("\n".join(["Two boats sank.", *lines[0]]), "\n".join(["Five boats sank.", *lines[0]])),
@@ -83,20 +80,11 @@ def time_long_articles() -> dict[str, dict[str, float]]:
         state = ArticleState()
         for body in (old, new):
             revision = parse_revision({"article_id": "a", "headline": "Two boats sink", "body": body})
-            state = detector.step(state, Arrival(revision=revision), datetime.now(UTC)).state
-            yield
-
-    for kind in ("one fact changed", "rewritten", "one word repeated"):
-        for words in (2000, 20_000):
-            next(steps := second_revision(kind, words))
             started = time.perf_counter()
-            next(steps)
-            milliseconds = 1000 * (time.perf_counter() - started)
-            tracemalloc.start()
-            list(second_revision(kind, words))
-            results[f"{words:,} words, {kind}"] = {
-                "ms": milliseconds,
-                "megabytes": tracemalloc.get_traced_memory()[1] / 1e6,
-            }
-            tracemalloc.stop()
-    return results
+            state = detector.step(state, Arrival(revision=revision), datetime.now(UTC)).state
+        return 1000 * (time.perf_counter() - started)
+
+    return {
+        kind: [min(second_revision(kind, words) for _ in range(_RUNS)) for words in (2000, 20_000)]
+        for kind in ("one fact changed", "rewritten", "one word repeated")
+    }

@@ -1,123 +1,145 @@
-"""Time one engine, in a process of its own, so that its start and its memory are its own.
-
-Every engine gets the same merged weights and the same token ids. Only generation is timed.
-"""
+"""The writer, the reader and the two together, beside their peers. The engines take turns, so that drift hits all."""
 
 from __future__ import annotations
 
 import json
-import sys
-import time
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import compress
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
-BATCH = 8
-BEAMS = (1, 4, 20)
-LONGEST = 48
+from benchmarks import peers
+from benchmarks.processes import Engine
+from monitor.detector.assess import Assessor
+from monitor.detector.assessment import Assessment
+from monitor.generator.bart.decoding import Hypothesis
+from monitor.generator.bart.generator import BartGenerator, load_bart
+from monitor.generator.base import StaleStory
+from monitor.intake.documents import ReadOptions
+from monitor.intake.read import read_bytes
+from monitor.reader.input import encode_excerpt
+from monitor.reader.verdict import Reader
+from monitor.runtime.assemble import BEAMS, build_detector, build_proposer, load_reader
+from monitor.runtime.replay import replay
+from monitor.settings import Settings
+from training.corpus.labelled import LabelledPair
 
-Prompts = list[list[int]]
-Write = Callable[[Prompts, int], list[str]]
+BATCH_SIZES = (1, 4, 8, 16)
 
-
-def _ours(folder: Path, threads: int, device: str) -> Write:
-    from monitor.generator.bart.decoding import beam_search, greedy
-    from monitor.generator.bart.engine import OnnxBart
-    from monitor.generator.bart.generator import BartGenerator
-
-    model = OnnxBart(folder, device, threads)
-    encode = BartGenerator(model, 1).encode
-
-    def write(prompts: Prompts, beams: int) -> list[str]:
-        if beams == 1:
-            best = greedy(model, encode(prompts), [prompt[1:] for prompt in prompts])
-        else:
-            best = [found[0] for found in beam_search(model, encode(prompts), beams)]
-        return [model.tokenizer.decode(list(hypothesis.tokens)) for hypothesis in best]
-
-    return write
+_TURNS = 8
 
 
-def _transformers(folder: Path, threads: int, device: str) -> Write:
-    import torch
-    from transformers import AutoTokenizer, BartForConditionalGeneration
+def compare_writers(pairs: Sequence[LabelledPair], settings: Settings, work: Path) -> dict[str, Any]:
+    stories = (StaleStory(pair.headline, pair.old_body or "", pair.new_body, pair.stale_words) for pair in pairs)
+    prompts = list(map(_generator(settings).prompt, stories))
+    with ExitStack() as stack:
+        engines = {
+            "ours": stack.enter_context(Engine(_our_writer, settings)),
+            "ctranslate2": stack.enter_context(Engine(peers.ctranslate2_writer, work, *_sizes(settings))),
+            "transformers": stack.enter_context(Engine(peers.transformers_writer, work, *_sizes(settings))),
+        }
+        results = _alternate(engines, [[prompt] for prompt in prompts])
+        del engines["transformers"]
+        by_length, rates = sorted(prompts, key=len), {name: dict[int, float]() for name in engines}
+        for size in BATCH_SIZES:
+            batches = [by_length[start : start + size] for start in range(0, len(prompts), size)]
+            for name, timed in _alternate(engines, batches).items():
+                rates[name][size] = len(prompts) / timed["seconds"]
+    return {name: result | {"per_second": rates.get(name)} for name, result in results.items()}
 
-    torch.set_num_threads(threads)
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(folder),
-        BartForConditionalGeneration.from_pretrained(folder).to(device),
-    )
 
-    def write(prompts: Prompts, beams: int) -> list[str]:
-        search = (
-            {"no_repeat_ngram_size": 2, "length_penalty": 0.0, "early_stopping": True}
-            if beams > 1
-            else {"no_repeat_ngram_size": 0}
+def compare_readers(pairs: Sequence[LabelledPair], settings: Settings) -> dict[str, Any]:
+    tokenizer = _our_reader(settings).model.tokenizer
+    inputs = [encode_excerpt(pair.excerpt(), tokenizer) for pair in pairs]
+    with Engine(_reading, settings, False) as ours, Engine(_reading, settings, True) as theirs:
+        return _alternate({"ours": ours, "transformers": theirs}, inputs)
+
+
+def compare_pipelines(lines: Sequence[bytes], settings: Settings, work: Path) -> dict[str, Any]:
+    """Each turn has the whole histories of an eighth of the articles."""
+    shares = [zlib.crc32(str(json.loads(line)["article_id"]).encode()) % _TURNS for line in lines]
+    turns = [b"\n".join(compress(lines, (share == turn for share in shares))) for turn in sorted(set(shares))]
+    with Engine(_pipeline, settings, None) as ours, Engine(_pipeline, settings, work) as theirs:
+        results = _alternate({"ours": ours, "transformers": theirs}, turns, warm_up=_WARM_UP)
+    return {name: {"per_second": len(lines) / r["seconds"], "megabytes": r["megabytes"]} for name, r in results.items()}
+
+
+def _alternate(engines: dict[str, Engine], inputs: Sequence[Any], warm_up: Any = None) -> dict[str, dict[str, float]]:
+    times = {name: list[float]() for name in engines}
+    for item in [warm_up or inputs[-1], *inputs]:
+        for name, engine in engines.items():
+            times[name].append(engine.time(item)[0])
+    return {
+        name: {
+            "median_ms": 1000 * median(seconds),
+            "mean_ms": 1000 * mean(seconds),
+            "seconds": sum(seconds),
+            "megabytes": engines[name].megabytes(),
+        }
+        for name, (_, *seconds) in times.items()
+    }
+
+
+def _sizes(settings: Settings) -> tuple[int, int, str]:
+    return BEAMS, settings.threads, settings.device
+
+
+def _generator(settings: Settings) -> BartGenerator:
+    return BartGenerator(load_bart(None, settings.cache_dir, settings.device, settings.threads), BEAMS)
+
+
+def _our_writer(settings: Settings) -> peers.Write:
+    generator = _generator(settings)
+    end = generator.model.manifest.end_token
+    return lambda prompts: generator.search(prompts, [prompt[: prompt.index(end) + 1] for prompt in prompts])
+
+
+def _our_reader(settings: Settings) -> Reader:
+    reader = load_reader(settings)
+    assert reader
+    return reader
+
+
+def _reading(settings: Settings, is_peer: bool) -> Callable[[Any], object]:
+    model = peers.transformers_reader(settings.threads, settings.device) if is_peer else _our_reader(settings).model
+    return lambda encoded: model.run(encoded.ids, encoded.types)
+
+
+class _Ungated(Assessor):
+    def passes_gate(self, found: Assessment) -> bool:
+        return True
+
+
+class _PeerGenerator(BartGenerator):
+    write_with: peers.Write
+
+    def search(self, prompts: Sequence[list[int]], headlines: Sequence[Sequence[int]]) -> list[list[Hypothesis]]:
+        return self.write_with(prompts)
+
+
+def _pipeline(settings: Settings, work: Path | None) -> Callable[[bytes], int]:
+    """With `work`, the same code runs both models in transformers, and has no gate."""
+    detector, proposer = build_detector(settings), build_proposer(settings)
+    if work:
+        reader, ours = Reader(peers.transformers_reader(settings.threads, settings.device)), detector.judge.assessor
+        detector = replace(
+            detector, judge=replace(detector.judge, assessor=_Ungated(ours.classifier, reader, ours.calibration))
         )
-        inputs = tokenizer.pad({"input_ids": prompts}, return_tensors="pt").to(device)
-        written = model.generate(**inputs, num_beams=beams, max_new_tokens=LONGEST, forced_bos_token_id=0, **search)
-        return list(tokenizer.batch_decode(written, skip_special_tokens=True))
+        generator = _PeerGenerator(_generator(settings).model, BEAMS)
+        generator.write_with = peers.transformers_writer(work, *_sizes(settings))
+        proposer = replace(proposer, generators=[generator, *proposer.generators[1:]], reader=reader)
 
-    return write
+    def run(lines: bytes) -> int:
+        records = read_bytes(lines, "bench", ReadOptions())
+        return sum(1 for _ in replay(records, detector, proposer, lambda: datetime.now(UTC)))
 
-
-def _ctranslate2(folder: Path, threads: int, device: str) -> Write:
-    # It would import torch for its converters, and be charged that time and memory.
-    sys.modules["torch"] = sys.modules["transformers"] = None  # type: ignore[assignment]
-    import ctranslate2
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    model = ctranslate2.Translator(str(folder), device, compute_type="int8", intra_threads=threads)
-
-    def write(prompts: Prompts, beams: int) -> list[str]:
-        results = model.translate_batch(
-            [[tokenizer.id_to_token(token) for token in prompt] for prompt in prompts],
-            [["<s>"]] * len(prompts),
-            beam_size=beams,
-            length_penalty=0,
-            no_repeat_ngram_size=2 if beams > 1 else 0,
-            max_decoding_length=LONGEST,
-        )
-        return [
-            tokenizer.decode([tokenizer.token_to_id(token) or 0 for token in result.hypotheses[0]])
-            for result in results
-        ]
-
-    return write
+    return run
 
 
-def peak_megabytes() -> float:
-    """Unlike getrusage's, this figure does not start from the parent's."""
-    status = Path("/proc/self/status")
-    lines = status.read_text().splitlines() if status.exists() else []
-    return next((int(line.split()[1]) / 1000 for line in lines if line.startswith("VmHWM")), float("nan"))
-
-
-def measure(engine: str, folder: Path, threads: int, device: str, prompts: Prompts, timed: int) -> dict[str, Any]:
-    started = time.perf_counter()
-    write = {"transformers": _transformers, "ctranslate2": _ctranslate2}.get(engine, _ours)(folder, threads, device)
-    write(prompts[-1:], 1)
-    result: dict[str, Any] = {"start_seconds": time.perf_counter() - started}
-    for beams in BEAMS:
-        times = []
-        for prompt in prompts[: timed if beams == 1 else max(1, timed // (2 if beams < 10 else 4))]:
-            started = time.perf_counter()
-            write([prompt], beams)
-            times.append(1000 * (time.perf_counter() - started))
-        result[f"beams_{beams}"] = {"median_ms": median(times), "p99_ms": sorted(times)[int(0.99 * len(times))]}
-    order, texts, started = (
-        sorted(range(len(prompts)), key=lambda n: len(prompts[n])),
-        dict[int, str](),
-        time.perf_counter(),
-    )
-    for batch in (order[start : start + BATCH] for start in range(0, len(order), BATCH)):
-        texts |= dict(zip(batch, write([prompts[n] for n in batch], 1), strict=True))
-    result["per_second"] = len(prompts) / (time.perf_counter() - started)
-    return result | {"peak_megabytes": peak_megabytes(), "texts": [texts[n].strip() for n in range(len(prompts))]}
-
-
-if __name__ == "__main__":
-    request = json.load(sys.stdin)
-    print(json.dumps(measure(**request | {"folder": Path(request["folder"])})))
+_WARM_UP = b"""{"article_id": "warm", "headline": "Two swans rescued", "body": "Two swans were rescued from a pond."}
+{"article_id": "warm", "body": "Five swans were rescued from a pond."}"""

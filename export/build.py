@@ -21,6 +21,8 @@ from export.manifest import FORMAT, Export, Manifest, Precision
 
 # BART's first two position embeddings are never used.
 _POSITION_OFFSET = 2
+_GRAPHS = 2
+"""Raised when the graphs get faster in the same format, so that a cache builds them again."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def export_model(
 
 def cached_export(checkpoint: Checkpoint, cache: Path, target: Target) -> Path:
     """The checkpoint's export in `cache`. Of several processes that ask at once, one builds and the others wait."""
-    folder = cache / f"{_digest(checkpoint)}-{target.precision}-{target.shortlist or 'all'}-v{FORMAT}"
+    folder = cache / f"{_digest(checkpoint)}-{target.precision}-{target.shortlist or 'all'}-v{FORMAT}.{_GRAPHS}"
     if not _is_whole(folder):
         try:
             cache.mkdir(parents=True, exist_ok=True)

@@ -49,7 +49,8 @@ def reader_graph(weights: Weights, config: Mapping[str, Any], precision: Precisi
     def by_position(states: str, name: str, index: str, factor: float) -> str:
         """The positions' own projections do not depend on the text, and so are constants."""
         table = (relative @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]) * np.float32(factor)
-        used = g.heads(g.op("Gather", g.constant(table), positions), split, [1, 2, 0])
+        by_head = table.reshape(len(table), heads, -1).transpose(1, 0, 2)
+        used = g.op("Transpose", g.op("Gather", g.constant(by_head), positions, axis=1), perm=[0, 2, 1])
         return g.op("GatherElements", g.op("MatMul", states, used), index, axis=2)
 
     x = g.norm(g.input("hidden", ["S", width]), "deberta.embeddings.LayerNorm")
@@ -68,7 +69,9 @@ def reader_graph(weights: Weights, config: Mapping[str, Any], precision: Precisi
         x = g.op("Add", x, g.linear(context, f"{layer}.attention.output.dense"))
         x = g.norm(x, f"{layer}.attention.output.LayerNorm")
         inner = g.op("Gelu", g.linear(x, f"{layer}.intermediate.dense"))
-        x = g.norm(g.op("Add", x, g.linear(inner, f"{layer}.output.dense")), f"{layer}.output.LayerNorm")
+        x = g.norm(
+            g.op("Add", x, g.linear(inner, f"{layer}.output.dense", in_blocks=True)), f"{layer}.output.LayerNorm"
+        )
     pooled = g.op("Gelu", g.linear(g.op("Gather", x, g.integers([0])), "pooler.dense"))
     for output, rows, head in (("labels", pooled, "classifier"), ("tokens", x, TOKEN_HEAD)):
         logits = g.op(

@@ -7,9 +7,9 @@ They take embedded tokens, so the embedding table is stored once, outside them, 
               extra [B,d,E], extra_bias [B,1,E]             → log_probs [B,K,T,C+E], key_i, value_i [B,K,H,P+T,D]
     select    articles [N], cross_*                         → kept_cross_*, for those articles
 
-B articles have K hypotheses each, which share the article's cross-attention keys and values. `parents` says which
-article and hypothesis of the past each one continues, so the cache never leaves the device. The decoder takes any
-number T of new tokens, and scores the C commonest tokens and E more that are the article's own.
+B articles have K caches each; the search uses one, as a tree that `causal` describes. `parents` says which of the
+past's caches each one continues, so they never leave the device. The decoder takes any number T of new tokens, and
+scores the C commonest tokens and E more that are the article's own.
 `padding`, `causal` and `extra_bias` are added to the scores.
 """
 
@@ -77,7 +77,7 @@ def decoder_graph(weights: Weights, config: Mapping[str, Any], precision: Precis
     own = g.op("MatMul", rows, g.input("extra", ["B", width, "E"]))
     logits = g.op(
         "Concat",
-        g.affine(rows, head[:common], bias[:common]),
+        g.affine(rows, head[:common], bias[:common], in_blocks=True),
         g.op("Add", own, g.input("extra_bias", ["B", 1, "E"])),
         axis=2,
     )

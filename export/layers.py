@@ -1,7 +1,8 @@
 """A transformer's layers as ONNX nodes, in float32, float16 or int8.
 
-In int8 every token is scaled by itself, in blocks. One scale for a whole tensor loses quality, and would make
-an article's proposal depend on what shares its batch.
+In int8 every token is scaled by itself: one scale for a whole tensor would make an article's proposal depend on what
+shares its batch. One scale for a token's row is twice as fast as one for each block of it, but a feed-forward layer's
+activations have outliers that would drown the rest, so those are scaled in blocks.
 """
 
 from __future__ import annotations
@@ -35,6 +36,7 @@ class Graph:
             raise ExportError(f"the activation {config['activation_function']} is not supported; use gelu or relu")
         self._weights, self._config, self._precision, self._epsilon = weights, config, precision, epsilon
         self._type = TensorProto.FLOAT16 if precision == "float16" else TensorProto.FLOAT
+        self._quantised: dict[str, tuple[str, str]] = {}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
@@ -83,15 +85,26 @@ class Graph:
     def reshape(self, x: str, shape: list[int]) -> str:
         return self.op("Reshape", x, self.integers(shape))
 
-    def affine(self, x: str, weight: Any, bias: Any) -> str:
+    def affine(self, x: str, weight: Any, bias: Any, *, in_blocks: bool = False) -> str:
         """x × weightᵀ + bias"""
         if self._precision != "int8" or weight.shape[1] % _BLOCK:
             product = self.op("MatMul", x, self.constant(weight.T))
         else:
-            product = self._in_int8(x, weight)
+            product = self._by_block(x, weight) if in_blocks else self._by_row(x, weight)
         return self.op("Add", product, self.constant(bias))
 
-    def _in_int8(self, x: str, weight: Any) -> str:
+    def _by_row(self, x: str, weight: Any) -> str:
+        step, zero = self.constant(np.float32(1 / 127)), self.constant(np.uint8(128))
+        if x not in self._quantised:  # queries, keys and values share their input
+            peak = self.op("ReduceMax", self.op("Abs", x), self.integers([-1]))
+            self._quantised[x] = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero), peak
+        rows, peak = self._quantised[x]
+        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+        values = self.constant(np.rint(weight.T / scales).astype(np.int8))
+        product = self.op("MatMulIntegerToFloat", rows, values, step, self.constant(scales), zero, domain=_CONTRIB)
+        return self.op("Mul", product, peak)
+
+    def _by_block(self, x: str, weight: Any) -> str:
         blocks = weight.reshape(len(weight), -1, _BLOCK)
         scales = np.maximum(np.abs(blocks).max(axis=-1), 1e-12) / 127
         values = np.rint(blocks / scales[..., None])
@@ -99,8 +112,12 @@ class Graph:
         operands = x, self.constant((values + 128).astype(np.uint8)), self.constant(scales)
         return self.op("MatMulNBits", *operands, domain=_CONTRIB, accuracy_level=4, **sizes)
 
-    def linear(self, x: str, name: str, scale: float = 1.0) -> str:
-        return self.affine(x, *(self._weights[f"{name}.{part}"] * np.float32(scale) for part in ("weight", "bias")))
+    def linear(self, x: str, name: str, scale: float = 1.0, *, in_blocks: bool = False) -> str:
+        return self.affine(
+            x,
+            *(self._weights[f"{name}.{part}"] * np.float32(scale) for part in ("weight", "bias")),
+            in_blocks=in_blocks,
+        )
 
     def projections(self, x: str, names: Sequence[str], heads: int) -> list[str]:
         """The attention's scaling is folded into the query's weights."""
@@ -125,4 +142,6 @@ class Graph:
 
     def feed_forward(self, x: str, layer: str) -> str:
         inner = self.op(_ACTIVATIONS[self._config["activation_function"]], self.linear(x, f"{layer}.fc1"))
-        return self.norm(self.op("Add", x, self.linear(inner, f"{layer}.fc2")), f"{layer}.final_layer_norm")
+        return self.norm(
+            self.op("Add", x, self.linear(inner, f"{layer}.fc2", in_blocks=True)), f"{layer}.final_layer_norm"
+        )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from monitor.errors import InputError, MonitorError
 from monitor.infra.database import Database
+from monitor.infra.onnx_sessions import cuda_problem, has_gpu_wheel
 from monitor.intake.feeds.apis import FeedAddress
 from monitor.intake.feeds.fetch import FetchError
 from monitor.messages import Proposal
@@ -58,13 +59,15 @@ def wheel_clash(installed: set[str]) -> str | None:
         return None
     return (
         "onnxruntime and onnxruntime-gpu overwrite each other; run "
-        "`pip uninstall -y onnxruntime onnxruntime-gpu && pip install onnxruntime-gpu`, or `make install-gpu`"
+        "`make install-gpu`, or uninstall both and install onnxruntime-gpu alone"
     )
 
 
 async def _models(settings: Settings) -> AsyncIterator[Result]:
     if clash := wheel_clash({(found.name or "").lower().replace("_", "-") for found in distributions()}):
         yield Result("device", False, clash)
+    elif settings.device != "cpu" and has_gpu_wheel() and (problem := cuda_problem()):
+        yield Result("device", False, problem)
     detector = build_detector(settings)
     judge = detector.judge
     yield Result("classifier", True, f"{judge.assessor.classifier.features.name} features, threshold {judge.threshold}")

@@ -42,7 +42,7 @@ class Assessor:
             if not changed:
                 return replace(found, score=0.0)
             found = replace(found, excerpt=replace(found.excerpt, passages=changed))
-        if not passes_gate(found, self.calibration.gate_threshold):
+        if not self.passes_gate(found):
             return replace(found, score=min(found.score, self.calibration.gate_threshold))
         reading = self.reader.read(found.excerpt)
         if found.swaps and reading.fits < _PLAINLY_FITS:
@@ -50,6 +50,9 @@ class Assessor:
         score = self.calibration.score(score_features(reading, *self.context(found)))
         # 1 is kept for a replaced fact.
         return replace(found, score=min(round(score, 4), 0.9999), swaps=[], reading=reading)
+
+    def passes_gate(self, found: Assessment) -> bool:
+        return self.calibration is not None and passes_gate(found, self.calibration.gate_threshold)
 
     def by_words(self, title: str, old_body: str, new_body: str, source: str | None = None) -> Assessment:
         """With the classifier's own score, even where a fact was replaced."""

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 
 SHIPPED_READER = MODELS / "reader-adapter"
 SHIPPED_RANKING = SHIPPED_READER.with_name("ranking.json")
+BEAMS = 8
 
 _LOADING = threading.Lock()
-_BEAMS = 8
 _GPU_WAIT_MS = 20
 
 
@@ -97,7 +97,7 @@ def build_proposer(settings: Settings) -> Proposer:
         from monitor.generator.bart.generator import BartGenerator, load_bart
 
         model = load_bart(settings.model, settings.cache_dir, settings.device, settings.threads, settings.precision)
-        beams = settings.beams or model.manifest.beams or _BEAMS
+        beams = settings.beams or model.manifest.beams or BEAMS
         generators.append(BartGenerator(model, beams))
         ranking = Ranking.load(settings.ranking or SHIPPED_RANKING)
         model_name, device = model.manifest.name, model.device
@@ -109,7 +109,7 @@ def build_proposer(settings: Settings) -> Proposer:
     if name == "pointer":
         from monitor.generator.baselines.pointer import Pointer
 
-        generators.append(Pointer(settings.model, settings.beams or _BEAMS))
+        generators.append(Pointer(settings.model, settings.beams or BEAMS))
     for rule in (rules.substitution, rules.lead, rules.copy):
         if name == rule.__name__ or (name == "auto" and rule is rules.substitution):
             generators.append(rules.Rule(rule))

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from monitor.generator.bart.decoding import beam_search, greedy
+from export.checkpoint import Checkpoint
+from monitor.generator.bart.decoding import Hypothesis, beam_search
 from monitor.generator.bart.generator import SHIPPED_ADAPTER, BartGenerator, load_bart
 from monitor.generator.bart.word_forms import mend_words
 from monitor.generator.base import StaleStory
@@ -130,24 +131,45 @@ def test_copy_leaves_the_flag_with_no_text():
     assert (decision.outcome, decision.proposal.proposed_headline) == ("stale", None)
 
 
-def test_a_draft_does_not_change_greedy_decoding(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("beams", [1, 4])
+def test_the_search_finds_what_transformers_finds_or_better(beams, in_float32):
     """In float32: in int8 a near tie can fall either way."""
-    bart = BartGenerator(load_bart(None, tmp_path, "cpu", 0, "float32"), 1)
-    prompts = [bart.prompt(story) for story in BRIEFS]
-    plain, drafted = (
-        greedy(bart.model, bart.model.encode(prompts), drafts) for drafts in (None, [p[1:] for p in prompts])
-    )
-    assert [h.tokens for h in drafted] == [h.tokens for h in plain]
-    assert all(h.tokens for h in plain)
+    bart, reference = in_float32
+    for prompt in map(bart.prompt, BRIEFS):
+        (found,) = beam_search(bart.model, bart.model.encode([prompt]), beams, [[]])
+        expected = reference(prompt, beams)
+        assert found[0].tokens == expected[0].tokens
+        assert found[0].log_prob == pytest.approx(expected[0].log_prob, abs=0.01)
+        assert all(ours.log_prob > theirs.log_prob - 0.01 for ours, theirs in zip(found, expected, strict=True))
+
+
+@pytest.fixture(scope="module")
+def in_float32():
+    torch, peft, transformers = map(pytest.importorskip, ("torch", "peft", "transformers"))
+    base = transformers.BartForConditionalGeneration.from_pretrained(Checkpoint.at(str(SHIPPED_ADAPTER)).folder())
+    model = peft.PeftModel.from_pretrained(base, SHIPPED_ADAPTER).merge_and_unload().eval()
+
+    @torch.no_grad()
+    def reference(prompt, beams):
+        search = {"num_beams": beams, "num_return_sequences": beams, "no_repeat_ngram_size": 2 * (beams > 1)}
+        inputs, found = torch.tensor([prompt]), []
+        for row in model.generate(inputs, **search, length_penalty=0.0, max_new_tokens=48, forced_bos_token_id=0):
+            row = row[row != 1]
+            log_probs = model(inputs, decoder_input_ids=row[None, :-1]).logits[0].log_softmax(-1)
+            found.append(Hypothesis(tuple(row[2:-1].tolist()), log_probs[range(1, len(row) - 1), row[2:]].sum().item()))
+        return found
+
+    return BartGenerator(load_bart(None, Settings().cache_dir, "cpu", 0, "float32"), 1), reference
 
 
 def test_a_proposal_does_not_depend_on_its_batch(bart):
-    together = [[c.text for c in candidates] for candidates in bart.write(BRIEFS)]
-    assert together == [[c.text for c in bart.write([story])[0]] for story in BRIEFS]
+    together = bart.write(BRIEFS)
+    assert together == [bart.write([story])[0] for story in BRIEFS]
 
 
 def test_twenty_beams_differ_and_repeat_no_bigram(bart):
-    (found,) = beam_search(bart.model, bart.model.encode([bart.prompt(BRIEFS[0])]), 20)
+    (found,) = beam_search(bart.model, bart.model.encode([bart.prompt(BRIEFS[0])]), 20, [[]])
     assert len({h.tokens for h in found}) == 20
     assert all(len(set(zip(h.tokens, h.tokens[1:], strict=False))) == len(h.tokens) - 1 for h in found)
 

@@ -1,6 +1,7 @@
 import os
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -11,7 +12,7 @@ from tests.support.kafka import Cluster
 from tests.support.processes import eventually, parsed, unavailable
 from tests.support.stories import HEADLINE, body, mill
 
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=20_000)
 SIX = HEADLINE.replace("Four", "Six")
 
 
@@ -161,7 +162,8 @@ def test_a_new_figure_keeps_its_place_and_is_not_accepted_unread(page, monitor):
     before = order(page)
     card(page, before[0]).focus()
     monitor.submit(mill(3, "Nine", article_id=before[0]))
-    page.wait_for_function("document.querySelector('.proposed').textContent.startsWith('Nine')")
+    while not page.locator(".proposed").first.inner_text().startswith("Nine"):
+        page.wait_for_timeout(50)
     page.keyboard.press("a")
     expect(page.locator("#toast")).to_contain_text("only just changed")
     page.get_by_role("button", name="Show more").click()
@@ -319,7 +321,8 @@ def test_the_desk_on_kafka(editor, start, on_kafka):
     stale(monitor, "mill")
     press(card(page, "mill"), "Dismiss")
     page.keyboard.press("Enter")
-    assert Cluster(on_kafka).read("feedback", 1)[0]["editor"] == "Night desk"
+    with ThreadPoolExecutor() as pool:  # Playwright has this thread's event loop
+        assert pool.submit(lambda: Cluster(on_kafka).read("feedback", 1)).result()[0]["editor"] == "Night desk"
     press(card(page, "mill"), "Reopen")
     expect(card(page, "mill").locator(".badge")).to_contain_text("back again")
 

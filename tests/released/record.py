@@ -21,15 +21,16 @@ from tests.support.stories import mill
 NEVER_EXPIRES = 36_500
 TOPICS = ("revisions", "events", "state", "decisions", "jobs", "proposals", "feedback", "dead_letters")
 PROMPT = [0, 40, 41, 42, 43, 2]
-GREEDY = """
+SCORING = """
 import json, sys
 from pathlib import Path
+import numpy as np
 from monitor.generator.bart import load_bart
-from monitor.generator.decoding import greedy
 found = {}
 for name in ("export", "adapter"):
     model = load_bart(Path(name), Path(sys.argv[1]), "cpu", 1, "float32")
-    found[name] = greedy(model, model.encode([json.loads(sys.argv[2])]), [[]])[0].log_prob
+    prompt = json.loads(sys.argv[2])
+    found[name] = model.decode(model.start(model.encode([prompt])), np.array([[prompt]]))[0, 0, -1, :8].tolist()
 print(json.dumps(found))
 """
 
@@ -95,7 +96,7 @@ def record_models(scratch, output):
     for needless in ("adapter/README.md", "base/generation_config.json"):
         Path(needless).unlink()
     succeed("export", "adapter", "--precision", "float32", "--output", "export")
-    printed = subprocess.check_output([sys.executable, "-c", GREEDY, scratch, json.dumps(PROMPT)])
+    printed = subprocess.check_output([sys.executable, "-c", SCORING, scratch, json.dumps(PROMPT)])
     Path("log_probs.json").write_bytes(printed)
 
 

@@ -5,9 +5,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from monitor.generator.bart.decoding import greedy
 from monitor.generator.bart.generator import load_bart
 from tests.released.record import NEVER_EXPIRES, PROMPT
 from tests.support.kafka import Cluster
@@ -49,6 +49,8 @@ def test_new_workers_take_over_the_topics(start, on_kafka):
     cluster = Cluster(on_kafka | {"partitions": 1})
     for record in parsed((STORED / "topics.jsonl").read_text().replace("PREFIX-", on_kafka["topic_prefix"])):
         if record["topic"] not in ("revisions", "events"):  # those were consumed
+            # This topic's offsets start again from 0, where a real one's would go on.
+            record["headers"] = {k: f"earlier {v}" if k == "position" else v for k, v in record["headers"].items()}
             cluster.put(record["value"].encode(), topic=record["topic"], key=record["key"], headers=record["headers"])
     carries_on(start("worker", "all", **cluster.given, expire_days=NEVER_EXPIRES).ready())
 
@@ -57,5 +59,6 @@ def test_new_workers_take_over_the_topics(start, on_kafka):
 def test_a_model_gives_what_it_gave(name, tmp_path, monkeypatch):
     monkeypatch.chdir(STORED)
     model = load_bart(Path(name), tmp_path, "cpu", 1, "float32")
-    (found,) = greedy(model, model.encode([PROMPT]), [[]])
-    assert found.log_prob == pytest.approx(json.loads(Path("log_probs.json").read_text())[name], abs=1e-3)
+    visible = np.tri(len(PROMPT), len(PROMPT) + 1, 1, np.bool_) & (np.arange(len(PROMPT) + 1) > 0)
+    found = model.decode(model.start(model.encode([PROMPT])), np.array([PROMPT]), visible[None])[0, -1, :8]
+    assert found.tolist() == pytest.approx(json.loads(Path("log_probs.json").read_text())[name], abs=1e-3)

@@ -24,7 +24,8 @@ def test_a_changed_page_reaches_the_webhook_and_the_mailbox(either_runtime, site
     site.pages["/mill"] = page(HEADLINE, body("Six"))
 
     (hook,) = eventually(lambda: site.seen("/hook"))
-    assert signatures.is_signed("sesame", hook.body, hook.headers)
+    (signature := signatures.Signature("sesame", hook.headers)).update(hook.body)
+    assert signature.is_valid()
     assert json.loads(hook.body)["proposed_headline"] == "Six injured in fire at Orlby flour mill"
     (mail,) = eventually(lambda: mailbox.messages)
     text = mail.get_body(("plain",)).get_content()

@@ -90,7 +90,7 @@ def test_guards_and_limits(start):
     checked = monitor.post("/v1/check", {"old": {"headline": HEADLINE, "body": body()}, "new": {"body": body("Six")}})
     assert checked.json()["proposal"]["proposed_headline"].startswith("Six injured")
     assert monitor.proposals() == []
-    assert monitor.post("/v1/check", {"old": {}}).json()["detail"].startswith("old: body is missing")
+    assert monitor.post("/v1/check", {"old": {}}).json()["detail"].startswith("new must be an object")
 
     monitor.submit(*map(mill, range(9)))
     refused = monitor.post("/v1/revisions", mill(10))

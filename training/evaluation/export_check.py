@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
+from tokenizers import Tokenizer
 
 from export.checkpoint import Checkpoint, ExportError
 from export.deberta import TOKEN_HEAD, TOKEN_TYPES, first_adapted_layer
@@ -44,11 +47,17 @@ def verify(checkpoint: Checkpoint, folder: Path) -> float:
         logits = reference.eval()(input_ids=tokens, attention_mask=real, decoder_input_ids=torch.tensor(target)).logits
     source = model.encode(prompts, target.tolist())
     cache, places = model.start(source), np.array([listed.places(target[0]) for listed in source.shortlists])
-    found = np.concatenate([model.decode(cache, part[:, None]) for part in np.split(places, [2, 3], axis=1)], axis=2)
+    causal = np.tri(places.shape[1], places.shape[1] + 1, 1, np.bool_)
+    causal[:, 0] = False
+    passes = [
+        (places[:, a:b], np.tile(causal[a:b, : b + 1], (len(places), 1, 1)))
+        for a, b in pairwise([0, 2, 3, len(causal)])
+    ]
+    found = np.concatenate([model.decode(cache, *inputs) for inputs in passes], axis=1)
     difference = 0.0
     for article, shortlist in enumerate(source.shortlists):
         listed = [*range(model.manifest.common_tokens), *shortlist.own]
-        expected, exported = logits[article][:, listed].log_softmax(-1).numpy(), found[article, 0, :, : len(listed)]
+        expected, exported = logits[article][:, listed].log_softmax(-1).numpy(), found[article, :, : len(listed)]
         if model.manifest.precision != "float32":
             expected, exported = np.exp(expected[1:]), np.exp(exported[1:])
         difference = np.maximum(difference, np.abs(exported - expected).max())
@@ -57,33 +66,47 @@ def verify(checkpoint: Checkpoint, folder: Path) -> float:
     return float(difference)
 
 
+class TransformersReader:
+    """The reader with its adapter merged, in transformers."""
+
+    def __init__(self, checkpoint: Checkpoint, device: str = "cpu") -> None:
+        import torch
+
+        self.name, self.device, dtype = checkpoint.base, device, torch.float16 if device == "cuda" else torch.float32
+        self.tokenizer = Tokenizer.from_file(str(checkpoint.folder() / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self._model = import_deberta().DebertaV2ForSequenceClassification.from_pretrained(
+            checkpoint.folder(), dtype=dtype
+        )
+        weights = {name: torch.tensor(weight) for name, weight in checkpoint.weights().items()}
+        self._model.load_state_dict({name: weights[name] for name in self._model.state_dict()})
+        self._layer = self._model.to(device).eval().deberta.encoder.layer[first_adapted_layer(checkpoint)]
+        self.types, self._head, self._bias = (
+            weights[name].to(device, dtype) for name in (TOKEN_TYPES, f"{TOKEN_HEAD}.weight", f"{TOKEN_HEAD}.bias")
+        )
+
+    def run(self, ids: Sequence[int], types: Sequence[int]) -> tuple[Any, Any]:
+        import torch
+
+        added = self.types[list(map(int, types))]
+        with torch.inference_mode(), self._layer.register_forward_pre_hook(lambda _, x: (x[0] + added, *x[1:])):
+            output = self._model(input_ids=torch.tensor([ids], device=self.device), output_hidden_states=True)
+            marks = output.hidden_states[-1][0] @ self._head[0] + self._bias
+        return output.logits[0].float().cpu().numpy(), marks.float().cpu().numpy()
+
+
 def verify_reader(
     checkpoint: Checkpoint, folder: Path, run: Callable[[Sequence[int], Sequence[int]], tuple[Any, Any]]
 ) -> float:
     """The largest difference from transformers in any probability. The long text reaches the logarithmic positions."""
-    import torch
-
-    transformers = import_deberta()
-    reference: Any = transformers.DebertaV2ForSequenceClassification.from_pretrained(
-        checkpoint.folder(), dtype=torch.float32
-    )
-    weights = {name: torch.tensor(weight) for name, weight in checkpoint.weights().items()}
-    reference.load_state_dict({name: weights[name] for name in reference.state_dict()})
-    tokenizer, difference = transformers.AutoTokenizer.from_pretrained(checkpoint.folder()), 0.0
+    reference, difference = TransformersReader(checkpoint), 0.0
     for story in (_STORY, " ".join([_STORY] * 12)):
-        ids = tokenizer(story, _TARGET).input_ids
-        types = [place % len(weights[TOKEN_TYPES]) for place in range(len(ids))]
-        added = weights[TOKEN_TYPES][types]
-        layer = reference.deberta.encoder.layer[first_adapted_layer(checkpoint)]
-        with (
-            torch.no_grad(),
-            layer.register_forward_pre_hook(lambda _, inputs, added=added: (inputs[0] + added, *inputs[1:])),
-        ):
-            output = reference.eval()(input_ids=torch.tensor([ids]), output_hidden_states=True)
-        marks = output.hidden_states[-1][0] @ weights[f"{TOKEN_HEAD}.weight"][0] + weights[f"{TOKEN_HEAD}.bias"]
-        labels, tokens = map(torch.tensor, run(ids, types))
-        gaps = labels.softmax(-1) - output.logits[0].softmax(-1), tokens.sigmoid() - marks.sigmoid()
-        difference = np.maximum(difference, torch.cat(gaps).abs().max().item())
+        ids = reference.tokenizer.encode(story, _TARGET).ids
+        types = [place % len(reference.types) for place in range(len(ids))]
+        found = [
+            np.append(softmax(labels), expit(marks)) for labels, marks in (run(ids, types), reference.run(ids, types))
+        ]
+        difference = np.maximum(difference, np.abs(found[0] - found[1]).max())
     if not difference <= TOLERANCES[ReaderManifest.read(folder).precision]:
         raise ExportError(f"the export differs from transformers by {difference:.2g}; try --precision float32")
     return float(difference)

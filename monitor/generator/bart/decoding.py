@@ -1,8 +1,16 @@
-"""Greedy and beam search over an exported BART, for a batch of articles at once."""
+"""Beam search over an exported BART, best first and with drafts, for a batch of articles at once.
+
+Plain beam search reads all of the decoder's weights once for each token. But a new headline mostly repeats the old one,
+the story and the other beams. So each pass here scores the likeliest prefixes, of any length, each with a guess at how
+it goes on. A wrong guess costs only time, and a prefix that is below the worst finished hypothesis is never scored.
+"""
 
 from __future__ import annotations
 
+from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Sequence
+from heapq import heappop, heappush
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +21,12 @@ from monitor.infra.onnx_sessions import Floats
 
 MAX_OUTPUT_TOKENS = 48
 
-_DRAFT = 8
+_ROWS = 16
+"""Tokens in one pass. It is the same for every pass, so that no sum depends on what else is in the batch."""
+_GUESS_COST = 0.3
+"""What a guessed token is taken to cost, in choosing what to score."""
+
+Prefix = tuple[int, ...]
 
 
 class Hypothesis(NamedTuple):
@@ -24,116 +37,97 @@ class Hypothesis(NamedTuple):
     log_prob: float
 
 
-def greedy(model: OnnxBart, source: Source, drafts: Sequence[Sequence[int]] | None = None) -> list[Hypothesis]:
-    """The likeliest token at each step.
-
-    A new headline mostly repeats the old one and the lead, so with `drafts` each pass also checks the tokens that
-    follow there. The result is the same in fewer passes.
-    """
-    cache, end = model.start(source), model.manifest.end_token
-    active = list(range(len(source.shortlists)))
-    written: list[list[int]] = [[] for _ in active]
-    totals = [0.0 for _ in active]
-    drafts = drafts and [[p for p in s.places(d) if p >= 0] for s, d in zip(source.shortlists, drafts, strict=True)]
-    pending = list(model.manifest.start_tokens)
-    while active:
-        guesses = [_guess(written[a], drafts[a]) if drafts else [] for a in active]
-        rows = [(written[a][-1:] or pending) + guess for a, guess in zip(active, guesses, strict=True)]
-        tokens, _ = model.pad(rows)
-        log_probs = model.decode(cache, tokens[:, None])[:, 0]
-        going = []
-        for row, (article, guess) in enumerate(zip(active, guesses, strict=True)):
-            first = len(rows[row]) - len(guess) - 1
-            for position, expected in enumerate([*guess, None], start=first):
-                token = int(log_probs[row, position].argmax())
-                totals[article] += float(log_probs[row, position, token])
-                written[article].append(token)
-                finished = token == end or len(written[article]) >= MAX_OUTPUT_TOKENS
-                if finished or token != expected:
-                    break
-            cache.visible[row, 0, cache.visible.shape[2] - tokens.shape[1] + position + 1 :] = False
-            if not finished:
-                going.append(row)
-        if going:
-            model.keep(cache, np.array(going, np.int64))
-        active = [active[row] for row in going]
-    # A headline that was cut off by the length limit is no headline.
-    return [
-        Hypothesis(tuple(shortlist.tokens(row[:-1])), total) if row[-1] == end else Hypothesis((), -np.inf)
-        for shortlist, row, total in zip(source.shortlists, written, totals, strict=True)
-    ]
-
-
-def _guess(written: list[int], draft: Sequence[int]) -> list[int]:
-    """What follows in the draft after the longest match with the end of the text so far."""
-    if not written:
-        return list(draft[:_DRAFT])
-    for size in range(min(3, len(written)), 0, -1):
-        for start in range(len(draft) - size):
-            if list(draft[start : start + size]) == written[-size:]:
-                return list(draft[start + size : start + size + _DRAFT])
-    return []
-
-
 def beam_search(
-    model: OnnxBart, source: Source, beams: int, repeatable: Sequence[Sequence[int]] | None = None
+    model: OnnxBart, source: Source, beams: int, headlines: Sequence[Sequence[int]]
 ) -> list[list[Hypothesis]]:
-    """Each article's best `beams` finished hypotheses, the likeliest first.
+    """Each article's best `beams` finished hypotheses, the likeliest first. One beam is greedy decoding.
 
-    No bigram of tokens is written twice, unless the article's `repeatable` text (its old headline) has it twice.
+    With more, no bigram of tokens is written twice, unless the article's old headline has it twice.
     """
-    cache, end = model.start(source), model.manifest.end_token
-    active = list(range(len(source.shortlists)))
-    live = [[Hypothesis((), 0.0)] for _ in active]
-    done: list[list[Hypothesis]] = [[] for _ in active]
-    exempt = [
-        _repeated_bigrams(source.shortlists[article].places(repeatable[article])) if repeatable else set()
-        for article in active
+    start, end = model.manifest.start_tokens, model.manifest.end_token
+    searches = [
+        _Search(beams, start, end, shortlist.places(headline), shortlist.places(prompt))
+        for shortlist, headline, prompt in zip(source.shortlists, headlines, source.prompts, strict=True)
     ]
-    tokens = np.tile(np.array(model.manifest.start_tokens, np.int64), (len(active), 1, 1))
-    for _ in range(MAX_OUTPUT_TOKENS):
-        log_probs = model.decode(cache, tokens)[:, :, -1]
-        going, parents = [], []
-        for row, article in enumerate(active):
-            ranked = extend(live[article], log_probs[row], beams, exempt[article])
-            done[article] += [Hypothesis(h.tokens[:-1], h.log_prob) for _, h in ranked[:beams] if h.tokens[-1] == end]
-            done[article] = sorted(done[article], key=lambda h: -h.log_prob)[:beams]
-            chosen = [(parent, h) for parent, h in ranked if h.tokens[-1] != end][:beams]
-            live[article] = [hypothesis for _, hypothesis in chosen]
-            # A log-probability only falls, so nothing can displace a full list that is ahead of the best live beam.
-            if len(done[article]) < beams or done[article][-1].log_prob < live[article][0].log_prob:
-                going.append(row)
-                parents.append([parent for parent, _ in chosen])
-        if not going:
-            break
-        model.keep(cache, np.array(going, np.int64), np.array(parents, np.int64))
-        active = [active[row] for row in going]
-        tokens = np.array([[h.tokens[-1:] for h in live[article]] for article in active], np.int64)
+    cache, active = model.start(source), searches
+    while going := [(row, search, wanted) for row, search in enumerate(active) if (wanted := search.wanted())]:
+        model.keep(cache, [row for row, _, _ in going])
+        active, first = [search for _, search, _ in going], cache.length
+        places = np.full((len(going), _ROWS), model.manifest.pad_token)
+        visible = np.zeros((*places.shape, first + _ROWS), np.bool_)
+        for article, (_, search, wanted) in enumerate(going):
+            for row, prefix in enumerate(wanted):
+                search.slots[prefix] = slots = [*search.slots[prefix[:-1]], first + row]
+                places[article, row], visible[article, row, slots] = prefix[-1], True
+        for (_, search, wanted), log_probs in zip(going, model.decode(cache, places, visible), strict=True):
+            search.scored |= zip(wanted, log_probs, strict=False)
     return [
-        [Hypothesis(tuple(shortlist.tokens(h.tokens)), h.log_prob) for h in found]
-        for shortlist, found in zip(source.shortlists, done, strict=True)
+        [Hypothesis(tuple(shortlist.tokens(prefix[len(start) : -1])), -cost) for cost, prefix in search.finished]
+        for shortlist, search in zip(source.shortlists, searches, strict=True)
     ]
 
 
-def extend(
-    live: Sequence[Hypothesis], log_probs: Floats, beams: int, exempt: set[tuple[int, int]]
-) -> list[tuple[int, Hypothesis]]:
-    """The best 2 × `beams` continuations, so that `beams` remain even if every hypothesis also ends here."""
-    for parent, (tokens, _) in enumerate(live):
-        seen = [b for a, b in pairwise(tokens) if a == tokens[-1] and (a, b) not in exempt]
-        log_probs[parent, seen] = -np.inf
-    totals = (log_probs + np.array([[h.log_prob] for h in live], np.float32)).ravel()
-    # The first beam alone gives a floor, which spares a partial sort of every beam's vocabulary.
-    floor = np.partition(totals[: log_probs.shape[1]], -2 * beams)[-2 * beams]
-    above = np.flatnonzero(totals >= floor)
-    best = above[np.argsort(-totals[above], kind="stable")[: 2 * beams]]
-    steps = (divmod(int(index), log_probs.shape[1]) for index in best)
-    return [
-        (parent, Hypothesis((*live[parent].tokens, token), float(totals[index])))
-        for index, (parent, token) in zip(best, steps, strict=True)
-    ]
+class _Search:
+    """One article's tree of prefixes, as places in its shortlist. A cost is a negated log-probability."""
 
+    def __init__(self, beams: int, start: Prefix, end: int, headline: list[int], prompt: list[int]) -> None:
+        self._beams, self._start, self._end = beams, start, end
+        self.slots: dict[Prefix, list[int]] = {(): []}
+        """Where the decoder's cache has each token of a prefix."""
+        self.scored: dict[Prefix, Floats] = {}
+        self.finished: list[tuple[float, Prefix]] = []
+        self._frontier = [(0.0, start)]
+        self._costs_by_length: dict[int, list[float]] = defaultdict(list)
+        bigrams = list(pairwise(headline))
+        self._repeatable = {bigram for bigram in bigrams if bigrams.count(bigram) > 1}
+        self._guesses: dict[Prefix, int] = {}
+        for text in (prompt, headline):
+            for length in range(len(text) - 1, 0, -1):
+                self._learn(tuple(text[max(0, length - 2) : length]), text[length])
 
-def _repeated_bigrams(tokens: Sequence[int]) -> set[tuple[int, int]]:
-    bigrams = list(pairwise(tokens))
-    return {bigram for bigram in bigrams if bigrams.count(bigram) > 1}
+    def wanted(self) -> list[Prefix]:
+        """Go as far as the scores allow, and name the prefixes to score next, each after its parent."""
+        waiting: list[tuple[float, Prefix]] = []
+        while self._frontier and len(waiting) < _ROWS and self._frontier[0][0] < self._worst_cost():
+            cost, prefix = item = heappop(self._frontier)
+            rivals = self._costs_by_length[len(prefix)]
+            if bisect_left(rivals, cost) >= self._beams:
+                continue
+            if prefix[-1] == self._end and len(prefix) > len(self._start):
+                self.finished = sorted([*self.finished, item])[: self._beams]
+            elif prefix in self.scored:
+                insort(rivals, cost)
+                self._expand(cost, prefix)
+            elif len(prefix) < len(self._start) + MAX_OUTPUT_TOKENS:
+                waiting.append(item)
+        for item in waiting:
+            heappush(self._frontier, item)
+        return self._with_guesses(waiting)
+
+    def _with_guesses(self, queue: list[tuple[float, Prefix]]) -> list[Prefix]:
+        rows = [] if self.scored else [self._start[:-1]]
+        while queue and len(rows) < _ROWS:
+            cost, prefix = heappop(queue)
+            rows.append(prefix)
+            guess = self._guesses.get(prefix[-2:], self._guesses.get(prefix[-1:], -1))
+            if guess not in (-1, self._end) and cost + _GUESS_COST < self._worst_cost():
+                heappush(queue, (cost + _GUESS_COST, (*prefix, guess)))
+        return rows
+
+    def _worst_cost(self) -> float:
+        """A cost only rises, so nothing from here on can displace a finished hypothesis."""
+        return self.finished[-1][0] if len(self.finished) == self._beams else np.inf
+
+    def _expand(self, cost: float, prefix: Prefix) -> None:
+        log_probs, written = self.scored[prefix], prefix[len(self._start) :]
+        if self._beams > 1:
+            log_probs[
+                [b for a, b in pairwise(written) if a == written[-1] and (a, b) not in self._repeatable]
+            ] = -np.inf
+        best = np.argpartition(log_probs, -self._beams)[-self._beams :]
+        for token, log_prob in zip(best.tolist(), log_probs[best].tolist(), strict=True):
+            heappush(self._frontier, (cost - log_prob, (*prefix, token)))
+        self._learn(prefix[-2:], int(best[log_probs[best].argmax()]))
+
+    def _learn(self, context: Prefix, token: int) -> None:
+        self._guesses[context] = self._guesses[context[-1:]] = token

@@ -39,6 +39,7 @@ class Shortlist:
 class Source:
     """A batch of B encoded articles."""
 
+    prompts: Sequence[Sequence[int]]
     shortlists: Sequence[Shortlist]
     on_host: dict[str, Floats]
     on_device: dict[str, Any]
@@ -46,14 +47,13 @@ class Source:
 
 @dataclass
 class Cache:
-    """What the decoder knows of a batch, with K hypotheses for each article."""
+    """What the decoder knows of the articles of a batch that are still being written."""
 
     source: Source
     past: dict[str, Any]
-    parents: Integers
-    """[B,K,2]: where in `past` each hypothesis has its history."""
-    visible: NDArray[np.bool_]
-    """[B,K,P]: false for a past token that was padding or a rejected guess."""
+    rows: Integers
+    """Where in `past` each of them is."""
+    length: int = 1
 
 
 class OnnxBart:
@@ -88,43 +88,46 @@ class OnnxBart:
             "extra": extra,
             "extra_bias": np.where(listed, self._bias[own], _HIDDEN)[:, None],
         }
-        return Source(shortlists, on_host, self._run(self._encoder, {"hidden": hidden, "padding": padding}, {}))
+        return Source(
+            prompts, shortlists, on_host, self._run(self._encoder, {"hidden": hidden, "padding": padding}, {})
+        )
 
-    def narrow(self, source: Source, articles: Integers) -> Source:
-        kept = self._run(self._select, {"articles": articles}, source.on_device)
-        on_device = {name.removeprefix("kept_"): value for name, value in kept.items()}
-        on_host = {name: value[articles] for name, value in source.on_host.items()}
-        return Source([source.shortlists[index] for index in articles], on_host, on_device)
-
-    def start(self, source: Source, hypotheses: int = 1) -> Cache:
+    def start(self, source: Source) -> Cache:
         """The past starts with one hidden token, since not every provider can gather from an empty tensor."""
-        m, shape = self.manifest, (len(source.shortlists), hypotheses)
+        m = self.manifest
         blank = np.zeros((1, 1, m.heads, 1, m.width // m.heads), np.float16 if m.precision == "float16" else np.float32)
         value = onnxruntime.OrtValue.ortvalue_from_numpy(blank, self.device)
         past = {f"past_{part}_{layer}": value for layer in range(m.layers) for part in ("key", "value")}
-        return Cache(source, past, np.zeros((*shape, 2), np.int64), np.zeros((*shape, 1), np.bool_))
+        return Cache(source, past, np.zeros(len(source.prompts), np.int64))
 
-    def keep(self, cache: Cache, articles: Integers, hypotheses: Integers | None = None) -> None:
-        """Go on with these articles only and, for each, with the hypotheses in its row."""
-        if len(articles) < len(cache.visible):
-            cache.source = self.narrow(cache.source, articles)
-        index = articles if hypotheses is None else (articles[:, None], hypotheses)
-        cache.parents, cache.visible = cache.parents[index], cache.visible[index]
+    def keep(self, cache: Cache, articles: list[int]) -> None:
+        """Go on with these articles only."""
+        if len(articles) < len(cache.rows):
+            source, cache.rows = cache.source, cache.rows[articles]
+            kept = self._run(self._select, {"articles": np.array(articles, np.int64)}, source.on_device)
+            cache.source = Source(
+                [source.prompts[index] for index in articles],
+                [source.shortlists[index] for index in articles],
+                {name: value[articles] for name, value in source.on_host.items()},
+                {name.removeprefix("kept_"): value for name, value in kept.items()},
+            )
 
-    def decode(self, cache: Cache, places: Integers) -> Floats:
-        """Feed [B,K,T] places in the shortlists, and return the [B,K,T,V] log-probabilities of what follows each."""
-        count, known, source = places.shape[2], cache.visible.shape[2], cache.source
-        rows = zip(source.shortlists, places.reshape(len(places), -1).tolist(), strict=True)
-        tokens = np.array([shortlist.tokens(row) for shortlist, row in rows]).reshape(places.shape)
-        positions = cache.visible.sum(axis=2, keepdims=True) + np.arange(count)
-        cache.visible = np.concatenate([cache.visible, np.ones(tokens.shape, np.bool_)], axis=2)
-        allowed = cache.visible[:, :, None, None, :] & np.tri(count, known + count, known, np.bool_)
-        inputs = {"hidden": self._embed(tokens, "decoder", positions), "parents": cache.parents}
-        inputs["causal"] = np.where(allowed, np.float32(0), _HIDDEN)
+    def decode(self, cache: Cache, places: Integers, visible: NDArray[np.bool_]) -> Floats:
+        """Feed [B,T] places in the shortlists, and return the [B,T,V] log-probabilities of what follows each.
+
+        `visible` [B,T,P+T] marks each token's own prefix in the cache, itself included, so the tokens can form a tree.
+        """
+        source = cache.source
+        tokens = np.array([listed.tokens(row) for listed, row in zip(source.shortlists, places.tolist(), strict=True)])
+        inputs = {
+            "hidden": self._embed(tokens, "decoder", visible.sum(axis=2) - 1)[:, None],
+            "parents": np.stack([cache.rows, 0 * cache.rows], axis=1)[:, None],
+            "causal": np.where(visible, np.float32(0), _HIDDEN)[:, None, None],
+        }
         outputs = self._run(self._decoder, inputs | source.on_host, source.on_device | cache.past)
         cache.past = {name: outputs[name.removeprefix("past_")] for name in cache.past}
-        cache.parents = np.indices(places.shape[:2], np.int64).transpose(1, 2, 0)
-        return np.array(outputs["log_probs"].numpy())
+        cache.rows, cache.length = np.arange(len(places), dtype=np.int64), visible.shape[2]
+        return np.array(outputs["log_probs"].numpy()[:, 0])
 
     def pad(self, rows: Sequence[Sequence[int]], multiple: int = 1) -> tuple[Integers, NDArray[np.bool_]]:
         """The rows as one array, and which of its places are real."""

@@ -12,7 +12,7 @@ from export.build import Target, cached_export
 from export.checkpoint import ADAPTER_CONFIG, Checkpoint, ExportError
 from export.manifest import MANIFEST, Precision
 from monitor.errors import ModelError
-from monitor.generator.bart.decoding import Hypothesis, beam_search, greedy
+from monitor.generator.bart.decoding import Hypothesis, beam_search
 from monitor.generator.bart.engine import OnnxBart, Source
 from monitor.generator.bart.representations import REPRESENTATIONS, InputFormat, Representation
 from monitor.generator.base import Candidate, StaleStory
@@ -74,7 +74,8 @@ class BartGenerator:
         english = [story for story in stories if is_english(story.change.new)]
         if not english:
             return [[] for _ in stories]
-        found = zip(english, self._search(english), strict=True)
+        headlines = [self.model.tokenizer.encode(self._input.answer(story.headline.text)).ids for story in english]
+        found = zip(english, self.search(list(map(self.prompt, english)), headlines), strict=True)
         written = {story: [self._candidate(hypothesis, story) for hypothesis in group] for story, group in found}
         return [written.get(story, []) for story in stories]
 
@@ -97,14 +98,8 @@ class BartGenerator:
         text = " ".join(["", *forms, *capitals]) + "\n".join(["", word, *capitals])
         return list(self.model.tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def _search(self, stories: Sequence[StaleStory]) -> list[list[Hypothesis]]:
-        tokenizer, prompts = self.model.tokenizer, [self.prompt(story) for story in stories]
-        source = self.encode(prompts)
-        if self._beams == 1:
-            found = [[hypothesis] for hypothesis in greedy(self.model, source, [prompt[1:] for prompt in prompts])]
-        else:
-            headlines = [tokenizer.encode(self._input.answer(story.headline.text)).ids for story in stories]
-            found = beam_search(self.model, source, self._beams, headlines)
+    def search(self, prompts: Sequence[list[int]], headlines: Sequence[Sequence[int]]) -> list[list[Hypothesis]]:
+        found = beam_search(self.model, self.encode(prompts), self._beams, headlines)
         if self._by_mean:
             found = [sorted(group, key=lambda h: -h.log_prob / (len(h.tokens) + 1)) for group in found]
         return found

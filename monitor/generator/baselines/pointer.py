@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from monitor.errors import ModelError
-from monitor.generator.bart.decoding import Hypothesis, extend
+from monitor.generator.bart.decoding import Hypothesis
 from monitor.generator.bart.representations import InputFormat
 from monitor.generator.base import Candidate, StaleStory
 from monitor.generator.paper.inputs import HEADLINE, segments
@@ -81,7 +82,7 @@ class Pointer:
         for _ in range(_LONGEST):
             log_probs, state = self.step([h.tokens[-1] if h.tokens else START for h in live], state, memory, source)
             log_probs[:, :END] = -np.inf
-            ranked = extend(live, log_probs, self._beams, set())
+            ranked = _extend(live, log_probs, 2 * self._beams)
             done += [h for _, h in ranked[: self._beams] if h.tokens[-1] == END]
             chosen = [(parent, h) for parent, h in ranked if h.tokens[-1] != END][: self._beams]
             live, state = [h for _, h in chosen], state[:, :, [parent for parent, _ in chosen]]
@@ -160,3 +161,12 @@ def _sigmoid(x: Any) -> Any:
 def _softmax(x: Any) -> Any:
     raised = np.exp(x - x.max(axis=-1, keepdims=True))
     return raised / raised.sum(axis=-1, keepdims=True)
+
+
+def _extend(live: Sequence[Hypothesis], log_probs: Any, count: int) -> list[tuple[int, Hypothesis]]:
+    """The best continuations that repeat no bigram, each with the place of the hypothesis that it continues."""
+    for parent, (tokens, _) in enumerate(live):
+        log_probs[parent, [b for a, b in pairwise(tokens) if a == tokens[-1]]] = -np.inf
+    totals = log_probs + np.array([[h.log_prob] for h in live], np.float32)
+    best = (divmod(int(index), totals.shape[1]) for index in np.argsort(-totals, axis=None, kind="stable")[:count])
+    return [(row, Hypothesis((*live[row].tokens, token), float(totals[row, token]))) for row, token in best]
