@@ -14,7 +14,7 @@ from monitor.detector.state import ArticleState, OpenProposal
 from monitor.detector.titles import TitleJudge
 from monitor.errors import ModelError
 from monitor.messages import Arrival, Event, Evidence, Flag, Job, Revision, Verdict, digest
-from monitor.text.diff import Change
+from monitor.text.diff import Change, change_between
 from monitor.text.sentences import split_sentences
 
 _CHANGES_SHOWN = 5
@@ -86,7 +86,7 @@ class Detector:
             return _untitled(state, revision, now)
         step = self._judge(before, state, revision, now)
         if step.decision and before.body and step.decision.outcome != "unchanged":
-            changes = _changes(Change(before.body, revision.body))
+            changes = _changes(change_between(before.body, revision.body))
             step = replace(step, decision=step.decision.model_copy(update={"changes": changes}))
         return step
 

@@ -34,6 +34,8 @@ def same_wording(old: str, new: str) -> bool:
     """Whether two normalised texts differ only in spacing and in the style of their quotes and dashes."""
     if old == new:
         return True
+    if old.count("e") != new.count("e"):  # most edits show here, at once
+        return False
     # A space can be all that separates "1 5" from "15", or "not able" from "notable".
     return _unstyled(old) == _unstyled(new) and _figures(old) == _figures(new)
 
@@ -50,7 +52,7 @@ def _figures(text: str) -> list[str]:
 
 def is_notice(body: str, last_good: str | None) -> bool:
     """Whether the body is empty, or is a paywall, consent or error page, perhaps below the article's opening."""
-    length = len(body.split())
+    length = len(body.split(maxsplit=_NOTICE_WORDS))
     if not length or length > _NOTICE_WORDS:
         return not length
     notices = {match[0] for match in _NOTICE.finditer(body.lower())}
@@ -69,5 +71,7 @@ def _opening(body: str) -> str:
 
 
 def has_collapsed(body: str, last_good: str | None) -> bool:
+    if (length := len(body.split(maxsplit=_NOTICE_WORDS))) >= _NOTICE_WORDS:
+        return False
     before = len((last_good or "").split())
-    return before >= _LONG_ENOUGH_TO_COLLAPSE and len(body.split()) < min(0.3 * before, _NOTICE_WORDS)
+    return before >= _LONG_ENOUGH_TO_COLLAPSE and length < 0.3 * before

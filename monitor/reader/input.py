@@ -5,12 +5,13 @@ from __future__ import annotations
 from bisect import bisect_right
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
-
-from tokenizers import Tokenizer
+from typing import TYPE_CHECKING, NamedTuple
 
 from monitor.text.passages import Excerpt
 from monitor.text.sentences import Sentence
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 LABELS = ("fits", "behind", "wrong")
 """In the order of an entailment model's outputs: entailment, neutral and contradiction."""

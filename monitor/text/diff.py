@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -100,10 +101,11 @@ class Change:
         for i in cut:
             for word in self.old[i].stems:
                 holders[word].append(i)
+        telling = {word: found for word, found in holders.items() if len(found) <= _COMMON_STEM}
         scored = []
         for rank, j in enumerate(added):
             words = self.new[j].stems
-            near = Counter(i for word in sorted(words) if len(holders[word]) <= _COMMON_STEM for i in holders[word])
+            near = Counter(chain.from_iterable(map(telling.__getitem__, sorted(telling.keys() & words))))
             for i in {i for i, _ in near.most_common(4)}.union(cut[rank : rank + 1]):
                 if (likeness := dice(self.old[i].stems, words)) >= SAME_SENTENCE:
                     scored.append((-likeness, abs(i - j), i, j))
@@ -114,6 +116,10 @@ class Change:
                 earlier[j] = i
                 taken.add(i)
         return earlier
+
+
+change_between = lru_cache(maxsize=4)(Change)
+"""Each title of a story, and then its decision, ask for the same change."""
 
 
 def _flatten(sentences: Sequence[Sentence]) -> tuple[list[str], list[int]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -46,16 +47,20 @@ _OPEN_END = re.compile(r"(?:,| (?:a|an|the|and|or|of|by|with|from|than|that|at l
 _COUNT = re.compile(r"[\d,.]+ [a-z]")
 _WIDEST_WRAP = 100
 
+CACHED_LENGTH = 2000
+"""Paragraphs up to this long are remembered, so a new version pays only for those that changed."""
+
 
 def normalise_body(raw: str) -> str:
     """One paragraph a line, with plain quotes and no markup, wrong decoding or timestamp lines."""
-    lines = (plain_punctuation(line) for line in _lines(raw))
-    return _GLUED.sub(r"\1 ", "\n".join(_unwrapped([line for line in lines if not is_timestamp_line(line)])))
+    parts = _text(raw).split("\n")
+    lines = [line for part in parts for line in (_remembered if len(part) < CACHED_LENGTH else _body_lines)(part)]
+    return "\n".join(_unwrapped(lines))
 
 
 def normalise_headline(raw: str) -> str:
     """One line with no markup. The newsroom's own quote marks stay, since editors see this text again."""
-    return " ".join(_lines(raw))
+    return " ".join(line for part in _text(raw).split("\n") for line in _lines(part))
 
 
 def as_html(text: Any) -> Any:
@@ -71,13 +76,25 @@ def plain_punctuation(text: str) -> str:
     return text
 
 
-def _lines(raw: str) -> list[str]:
+def _text(raw: str) -> str:
     text = _SURROGATE.sub("\ufffd", raw)
-    text = _html_text(text) if _TAG.search(text) else _ENTITY.sub(lambda match: html.unescape(match[0]), text)
+    return _html_text(text) if _TAG.search(text) else _ENTITY.sub(lambda match: html.unescape(match[0]), text)
+
+
+def _lines(part: str) -> list[str]:
     # Decoding is mended before splitting: U+0085 and U+00A0 are also the last bytes of wrongly decoded letters.
-    mended = "\n".join(fix_encoding(line) if _MAYBE_MOJIBAKE.search(line) else line for line in text.split("\n"))
-    lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", mended)).splitlines()
-    return [" ".join(words) for line in lines if (words := line.split())]
+    mended = fix_encoding(part) if not part.isascii() and _MAYBE_MOJIBAKE.search(part) else part
+    visible = mended if mended.isascii() and mended.isprintable() else _INVISIBLE.sub("", mended)
+    return [" ".join(words) for line in unicodedata.normalize("NFC", visible).splitlines() if (words := line.split())]
+
+
+def _body_lines(part: str) -> tuple[str, ...]:
+    return tuple(
+        _GLUED.sub(r"\1 ", line) for line in map(plain_punctuation, _lines(part)) if not is_timestamp_line(line)
+    )
+
+
+_remembered = lru_cache(maxsize=8192)(_body_lines)
 
 
 def _unwrapped(lines: list[str]) -> list[str]:

@@ -16,9 +16,15 @@ _CERTAIN = re.compile(
 )
 # News can read like these too, so one that speaks of the headline is kept.
 _LIKELY = re.compile(
-    rf"""^\W*(?:note|(?:content\ |trigger\ )?warning|source|watch|listen|video|podcast|newsletter|photos?){_LABEL_ENDS}
-    |^\W*this\ (?:is\ an?\ \w+\ (?:story|article)|(?:report|post|piece|live\ blog|blog|page)\ (?:has|was|is|contains))\b
-    |(?:^\W*|[,;:]\ |\b(?:please|you\ can)\ )
+    rf"""\W*(?:note|(?:content\ |trigger\ )?warning|source|watch|listen|video|podcast|newsletter|photos?){_LABEL_ENDS}
+    |\W*this\ (?:is\ an?\ \w+\ (?:story|article)
+        |(?:report|post|piece|live\ blog|blog|page)\ (?:has|was|is|contains))\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_CALL_WORDS = frozenset("sign subscribe click tap our us follow become listen watch stream read".split())
+"""A call to action has one of these, which is quicker to tell."""
+_CALL_TO_ACTION = re.compile(
+    r"""(?:^\W*|[,;:]\ |\b(?:please|you\ can)\ )
         (?:sign\ up\ (?:for|to|here|now|today)|subscribe\ (?:to|for|here|now|today)|(?:click|tap)\ here
         |(?:follow|get|join|download|support|try|read|visit)\ (?:all\ )?(?:our|us\ on)
         |follow\ (?:the\ )?(?:live|latest)|become\ a\ (?:member|subscriber|supporter)
@@ -51,8 +57,10 @@ def without_notes(body: str, headline: Sentence) -> str:
 def _has_note(paragraph: str) -> bool:
     """What someone in the story says is no note, even if it is "sign up now"."""
     quotes = 0
-    for text in (sentence.text for sentence in split_sentences(paragraph)):
-        match = _CERTAIN.match(text) or (not _SPEECH.search(text) and _LIKELY.search(text))
+    for sentence in split_sentences(paragraph):
+        text, may_call = sentence.text, not _CALL_WORDS.isdisjoint(sentence.tokens)
+        likely = _LIKELY.match(text) or (may_call and _CALL_TO_ACTION.search(text))
+        match = _CERTAIN.match(text) or (likely and not _SPEECH.search(text) and likely)
         if match and (quotes + text.count('"', 0, match.end())) % 2 == 0:
             return True
         quotes += text.count('"')

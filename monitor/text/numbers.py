@@ -24,6 +24,7 @@ VAGUE: dict[str, tuple[float, float]]
 VAGUE = {"dozens": (24, 200), "scores": (40, 200), "hundreds": (200, 2000), "thousands": (2000, 1e6)}
 VAGUE |= {"millions": (2e6, 1e9), "billions": (2e9, 1e12)}
 _STARTERS = VAGUE.keys() | _SPELLED.keys() | _RANKS.keys() | _SCALE_WORDS.keys() | {"dozen"}
+_ANY_DIGIT = re.compile(r"\d")
 _DIGITS = re.compile(r"(\d{1,3}(?:,\d{3}){1,6}|\d{1,20})(\.\d{1,12})?([a-z]*)")
 
 
@@ -36,6 +37,8 @@ class Number(NamedTuple):
 
 def find_numbers(tokens: Sequence[str]) -> Iterator[Number]:
     """The numbers among folded tokens, with the span of each."""
+    if _STARTERS.isdisjoint(tokens) and not _ANY_DIGIT.search("".join(tokens)):
+        return
     end = 0
     for start in [index for index, token in enumerate(tokens) if token in _STARTERS or token[0].isdigit()]:
         if start >= end:

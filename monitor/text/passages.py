@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from monitor.text.diff import Change
+from monitor.text.diff import Change, change_between
 from monitor.text.facts import same_casualty_word
 from monitor.text.notes import without_notes
 from monitor.text.sentences import Sentence, split_sentences, terms_of
@@ -69,7 +69,7 @@ class Excerpt:
 def find_excerpt(headline: Sentence, body: str, old_body: str | None = None) -> Excerpt:
     """With an earlier version, the later sentences are among those that changed; without, any can be one."""
     text = without_notes(body, headline)
-    change = None if old_body is None else Change(without_notes(old_body, headline), text)
+    change = None if old_body is None else change_between(without_notes(old_body, headline), text)
     story = change.new if change else split_sentences(text)
     opening = list(_first(story, _OPENING_WORDS))
     known = {sentence.key for sentence in split_sentences(old_body or "")}

@@ -7,10 +7,9 @@ from functools import cached_property, lru_cache
 
 import sentencex
 
+from monitor.text.normalise import CACHED_LENGTH
 from monitor.text.numbers import find_numbers
 from monitor.text.words import TOKEN, fold, stem, stems, tokenize
-
-_CACHED_LENGTH = 2000
 
 
 class Sentence:
@@ -74,11 +73,10 @@ class Sentence:
 
 
 def split_sentences(body: str) -> list[Sentence]:
-    """Paragraphs are remembered, so a new version pays only for those that changed."""
     return [
         sentence
         for paragraph in body.split("\n")
-        for sentence in (_remembered if len(paragraph) < _CACHED_LENGTH else _paragraph)(paragraph)
+        for sentence in (_remembered if len(paragraph) < CACHED_LENGTH else _paragraph)(paragraph)
     ]
 
 

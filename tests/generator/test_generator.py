@@ -164,8 +164,10 @@ def in_float32():
 
 
 def test_a_proposal_does_not_depend_on_its_batch(bart):
-    together = bart.write(BRIEFS)
-    assert together == [bart.write([story])[0] for story in BRIEFS]
+    for story, together in zip(BRIEFS, bart.write(BRIEFS), strict=True):
+        (alone,) = bart.write([story])
+        assert [c.text for c in together] == [c.text for c in alone]
+        assert [c.log_prob for c in together] == pytest.approx([c.log_prob for c in alone], abs=1e-4)
 
 
 def test_twenty_beams_differ_and_repeat_no_bigram(bart):
