@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,9 +68,11 @@ class Checkpoint:
         return weights
 
     def _download(self) -> Path:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         try:
+            if not try_to_load_from_cache(self.base, _FILES[-1], revision=self.revision):
+                print(f"Downloading {self.base} from Hugging Face. This happens once.", file=sys.stderr)
             paths = [hf_hub_download(self.base, name, revision=self.revision) for name in _FILES]
             return Path(paths[0]).parent
         except Exception as error:  # the hub's client raises its own errors, its HTTP library's and OSError

@@ -69,9 +69,7 @@ def reader_graph(weights: Weights, config: Mapping[str, Any], precision: Precisi
         x = g.op("Add", x, g.linear(context, f"{layer}.attention.output.dense"))
         x = g.norm(x, f"{layer}.attention.output.LayerNorm")
         inner = g.op("Gelu", g.linear(x, f"{layer}.intermediate.dense"))
-        x = g.norm(
-            g.op("Add", x, g.linear(inner, f"{layer}.output.dense", in_blocks=True)), f"{layer}.output.LayerNorm"
-        )
+        x = g.norm(g.op("Add", x, g.linear(inner, f"{layer}.output.dense")), f"{layer}.output.LayerNorm")
     pooled = g.op("Gelu", g.linear(g.op("Gather", x, g.integers([0])), "pooler.dense"))
     for output, rows, head in (("labels", pooled, "classifier"), ("tokens", x, TOKEN_HEAD)):
         logits = g.op(

@@ -77,7 +77,7 @@ def decoder_graph(weights: Weights, config: Mapping[str, Any], precision: Precis
     own = g.op("MatMul", rows, g.input("extra", ["B", width, "E"]))
     logits = g.op(
         "Concat",
-        g.affine(rows, head[:common], bias[:common], in_blocks=True),
+        g.affine(rows, head[:common], bias[:common]),
         g.op("Add", own, g.input("extra_bias", ["B", 1, "E"])),
         axis=2,
     )

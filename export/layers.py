@@ -1,13 +1,14 @@
 """A transformer's layers as ONNX nodes, in float32, float16 or int8.
 
 In int8 every token is scaled by itself: one scale for a whole tensor would make an article's proposal depend on what
-shares its batch. One scale for a token's row is twice as fast as one for each block of it, but a feed-forward layer's
-activations have outliers that would drown the rest, so those are scaled in blocks.
+shares its batch. A few of a token's activations are far larger than the rest, and would leave them no precision. So
+activations and weights are first turned by the same Hadamard rotation, which spreads those out and changes no product.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,10 @@ from export.manifest import Precision
 _OPSET, _IR_VERSION = 20, 9
 _CONTRIB = "com.microsoft"
 _ACTIVATIONS = {"gelu": "Gelu", "relu": "Relu"}
-_BLOCK = 128
+_ROTATED = 64
+"""How many neighbouring activations are mixed."""
+_WEIGHT_STEPS = 64
+"""Without VNNI, an x86 processor adds pairs of products in 16 bits, which larger weights would overflow."""
 
 Shape = Sequence[int | str]
 Shapes = dict[str, Shape]
@@ -85,39 +89,28 @@ class Graph:
     def reshape(self, x: str, shape: list[int]) -> str:
         return self.op("Reshape", x, self.integers(shape))
 
-    def affine(self, x: str, weight: Any, bias: Any, *, in_blocks: bool = False) -> str:
+    def affine(self, x: str, weight: Any, bias: Any) -> str:
         """x × weightᵀ + bias"""
-        if self._precision != "int8" or weight.shape[1] % _BLOCK:
-            product = self.op("MatMul", x, self.constant(weight.T))
-        else:
-            product = self._by_block(x, weight) if in_blocks else self._by_row(x, weight)
+        is_float = self._precision != "int8" or weight.shape[1] % _ROTATED
+        product = self.op("MatMul", x, self.constant(weight.T)) if is_float else self._int8_product(x, weight)
         return self.op("Add", product, self.constant(bias))
 
-    def _by_row(self, x: str, weight: Any) -> str:
-        step, zero = self.constant(np.float32(1 / 127)), self.constant(np.uint8(128))
+    def _int8_product(self, x: str, weight: Any) -> str:
+        step, zero, rotation = self.constant(np.float32(1 / 127)), self.constant(np.uint8(128)), _hadamard(_ROTATED)
         if x not in self._quantised:  # queries, keys and values share their input
-            peak = self.op("ReduceMax", self.op("Abs", x), self.integers([-1]))
-            self._quantised[x] = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero), peak
+            rotated = self.op("MatMul", self.reshape(x, [-1, _ROTATED]), self.constant(rotation))
+            rotated = self.op("Reshape", rotated, self.op("Shape", x))
+            peak = self.op("ReduceMax", self.op("Abs", rotated), self.integers([-1]))
+            self._quantised[x] = self.op("QuantizeLinear", self.op("Div", rotated, peak), step, zero), peak
         rows, peak = self._quantised[x]
-        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+        weight = (weight.reshape(-1, _ROTATED) @ rotation).reshape(weight.shape)
+        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _WEIGHT_STEPS
         values = self.constant(np.rint(weight.T / scales).astype(np.int8))
         product = self.op("MatMulIntegerToFloat", rows, values, step, self.constant(scales), zero, domain=_CONTRIB)
         return self.op("Mul", product, peak)
 
-    def _by_block(self, x: str, weight: Any) -> str:
-        blocks = weight.reshape(len(weight), -1, _BLOCK)
-        scales = np.maximum(np.abs(blocks).max(axis=-1), 1e-12) / 127
-        values = np.rint(blocks / scales[..., None])
-        sizes = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": _BLOCK}
-        operands = x, self.constant((values + 128).astype(np.uint8)), self.constant(scales)
-        return self.op("MatMulNBits", *operands, domain=_CONTRIB, accuracy_level=4, **sizes)
-
-    def linear(self, x: str, name: str, scale: float = 1.0, *, in_blocks: bool = False) -> str:
-        return self.affine(
-            x,
-            *(self._weights[f"{name}.{part}"] * np.float32(scale) for part in ("weight", "bias")),
-            in_blocks=in_blocks,
-        )
+    def linear(self, x: str, name: str, scale: float = 1.0) -> str:
+        return self.affine(x, *(self._weights[f"{name}.{part}"] * np.float32(scale) for part in ("weight", "bias")))
 
     def projections(self, x: str, names: Sequence[str], heads: int) -> list[str]:
         """The attention's scaling is folded into the query's weights."""
@@ -142,6 +135,9 @@ class Graph:
 
     def feed_forward(self, x: str, layer: str) -> str:
         inner = self.op(_ACTIVATIONS[self._config["activation_function"]], self.linear(x, f"{layer}.fc1"))
-        return self.norm(
-            self.op("Add", x, self.linear(inner, f"{layer}.fc2", in_blocks=True)), f"{layer}.final_layer_norm"
-        )
+        return self.norm(self.op("Add", x, self.linear(inner, f"{layer}.fc2")), f"{layer}.final_layer_norm")
+
+
+def _hadamard(size: int) -> Any:
+    """Orthonormal, for a power of two."""
+    return (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * (size.bit_length() - 1)) / size**0.5).astype(np.float32)

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 import typer
 
 from monitor.cli import options as o
-from monitor.intake.documents import ReadOptions
 
 app = typer.Typer()
 
@@ -80,6 +79,7 @@ def send(
     """Publish files of revisions. A bad record becomes a dead letter, and the command then exits 1."""
     import asyncio
 
+    from monitor.intake.documents import ReadOptions
     from monitor.intake.read import read_files
     from monitor.runtime.kafka.newsroom import send_records
 

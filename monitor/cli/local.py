@@ -10,7 +10,6 @@ from typing import Annotated, Literal
 import typer
 
 from monitor.cli import options as o
-from monitor.intake.documents import ReadOptions
 
 app = typer.Typer()
 
@@ -36,6 +35,7 @@ def replay(
 ) -> None:
     """Run files of revisions through the monitor and print its proposals. Exits 1 if any record was rejected."""
     from monitor.cli.show import Printer
+    from monitor.intake.documents import ReadOptions
     from monitor.intake.read import read_files
     from monitor.intake.times import parse_time
     from monitor.runtime.assemble import build_detector, build_proposer

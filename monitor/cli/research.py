@@ -12,7 +12,6 @@ from typer import Option
 
 from monitor.cli import options as o
 from monitor.cli.models import DATA, require
-from monitor.intake.documents import ReadOptions
 
 if TYPE_CHECKING:
     from training.papers.runs import Runs
@@ -51,6 +50,7 @@ def corpus(
     config: o.Config = None,
 ) -> None:
     """Build training pairs from revision histories. Files named NAME-train, -valid or -test keep their split."""
+    from monitor.intake.documents import ReadOptions
     from monitor.messages import DeadLetter
     from training.corpus.build import build_corpus
     from training.corpus.made import write_made_pairs

@@ -89,8 +89,6 @@ def open_session(path: Path, device: str, threads: int) -> Any:
     options.intra_op_num_threads = 1 if path.stem == "select" else threads
     # The sessions take turns: one's idle threads must not spin on the cores that the next one needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # Without VNNI, an x86 processor's sums of signed bytes overflow.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         return _session(path, options, providers)
     except Exception as error:  # ONNX Runtime's errors share no base class

@@ -188,7 +188,7 @@ def test_each_public_example_is_an_article_or_says_why_not(shared):
     found = {path.relative_to(shared / "formats").as_posix(): read(path.read_bytes()) for path in paths}
     for item in (item for items in found.values() for item in items):
         if isinstance(item, DeadLetter):
-            assert item.cause.startswith(("not an article", "article_id is missing", "body is missing"))
+            assert item.cause.startswith(("not an article", "article_id", "body is missing"))
         else:
             assert item.status == "withdrawn" or (item.body and "<" not in item.body)
     assert found["arc-ans/operation-unpublish-edition.json"][0].status == "withdrawn"

@@ -174,11 +174,15 @@ def test_a_new_figure_keeps_its_place_and_is_not_accepted_unread(page, monitor):
 def test_a_chosen_alternative_stays_and_a_slow_or_failed_save_says_so(editor, start):
     monitor = start("serve", generator="auto", undo_seconds=0).ready()
     page, held = editor(monitor), []
-    stale(monitor, "a", "b")
+    planned = "The harbour board will inspect the old pier on Monday morning."
+    closed = "The harbour board has closed the old pier after an inspection found rotten timbers."
+    pier = {"article_id": "a", "headline": "Harbour board to inspect old pier"}
+    monitor.submit(pier | {"version": 1, "body": planned}, pier | {"version": 2, "body": closed})
+    stale(monitor, "b")
     card(page, "a").get_by_text("alternative").click()
     card(page, "a").get_by_role("radio").nth(1).check()
     chosen = card(page, "a").locator(".proposed").inner_text()
-    monitor.submit(mill(3, article_id="a", body=body("Six") + "\nIt rained."))
+    monitor.submit(pier | {"version": 3, "body": f"{closed}\nIt rained."})
     eventually(lambda: monitor.proposals(article_id="a")[0]["sequence"] == 2)
     page.route("**/verdict", lambda route: held.append(route))
     page.wait_for_timeout(2200)
@@ -189,7 +193,7 @@ def test_a_chosen_alternative_stays_and_a_slow_or_failed_save_says_so(editor, st
         getattr(held.pop(), outcome)()
         expect(card(page, "a")).to_contain_text("could not be reached" if outcome == "abort" else "Accepted by")
     expect(card(page, "b")).to_be_focused()
-    assert verdicts(monitor, 1)[0][2] == chosen != monitor.proposals()[0]["proposed_headline"]
+    assert verdicts(monitor, 1)[0][2] == chosen != "Harbour board closes old pier"
 
 
 def test_history_stories_flags_and_mutes(page, monitor):
