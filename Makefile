@@ -2,6 +2,7 @@ is_recent = $(shell $(1) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2
 PYTHON ?= $(or $(call is_recent,python3),$(call is_recent,python3.13),$(call is_recent,python3.12),$(call is_recent,python3.11),\
 	$(error Python 3.11 or later is needed; name it with PYTHON=))
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: install install-dev install-train install-gpu demo test quick lint kafka chaos wordpress plugin bench wheel schemas lock
@@ -22,10 +23,10 @@ demo: .venv/.main ## Play a made-up news day onto the desk
 	$(BIN)/headline-monitor demo $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 quick: .venv/.dev ## The everyday loop: all that needs no broker, server, browser or torch
-	$(BIN)/pytest -m 'not slow' $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

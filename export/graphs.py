@@ -1,6 +1,6 @@
 """BART as ONNX graphs, written straight from its weights.
 
-They take embedded tokens, so the embedding table is stored once, outside them, and is memory-mapped.
+They take embedded tokens, so the embedding table is stored once, outside them, and stays on disk.
 
     encoder   hidden [B,S,d], padding [B,1,1,S]             → cross_key_i [B,H,D,S], cross_value_i [B,H,S,D]
     decoder   hidden [B,K,T,d], padding, cross_*, causal [B,K,1,T,P+T], parents [B,K,2], past_key_i, past_value_i,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import os
+import fcntl
 import shutil
 import signal
 import socket
@@ -11,7 +11,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -35,11 +34,12 @@ def free_port() -> int:
 
 
 def _class_path() -> str:
-    if not LIBS.exists():
-        partial = LIBS.with_name(f"libs-{os.getpid()}")
-        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
-        subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", POM, *goal], check=True, stdout=sys.stderr)
-        with suppress(OSError):  # another process was first
+    with POM.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests run in several processes
+        if not LIBS.exists():
+            partial = LIBS.with_name("libs-partial")
+            goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
+            subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", POM, *goal], check=True, stdout=sys.stderr)
             partial.rename(LIBS)
     return str(LIBS / "*")
 

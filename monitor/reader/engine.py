@@ -13,6 +13,7 @@ from export.checkpoint import ADAPTER_CONFIG, Checkpoint, ExportError
 from export.deberta import relative_buckets
 from export.manifest import MANIFEST, Precision, ReaderManifest
 from monitor.errors import ModelError
+from monitor.infra.embeddings import EmbeddingTable
 from monitor.infra.onnx_sessions import Floats, device_of, open_session, uses_cuda
 
 
@@ -22,7 +23,7 @@ class OnnxReader:
         self.name, self.tokenizer = self._manifest.name, Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
+        self._embeddings = EmbeddingTable(folder / "embeddings.npy")
         self._types = np.load(folder / "token_types.npy")
         self._session = open_session(folder / "reader.onnx", device, threads)
         self.device = device_of(self._session)

@@ -27,6 +27,7 @@ def test_replay_reports_each_bad_line_and_finishes_the_rest(tmp_path):
         assert f"{path}, line {line}: {cause}" in result.stderr
 
 
+@pytest.mark.slow
 def test_the_demo_shows_each_kind_of_alert_and_leaves_a_restyled_lead_alone():
     result = run("demo", "--once", "--json", detector="auto")
     opened = {p["article_id"]: p for p in parsed(result.stdout) if p["status"] == "open"}

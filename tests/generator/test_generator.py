@@ -201,6 +201,7 @@ def test_cuda_is_never_a_silent_fallback():
     assert (result.returncode, "onnxruntime-gpu" in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_two_first_uses_build_one_model_which_then_works_offline(tmp_path, monkeypatch, bart):
     def propose(_):
         text = succeed(

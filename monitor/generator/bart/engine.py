@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from export.manifest import Manifest
+from monitor.infra.embeddings import EmbeddingTable
 from monitor.infra.onnx_sessions import Floats, device_of, open_session
 
 Integers = NDArray[np.int64]
@@ -62,9 +63,7 @@ class OnnxBart:
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self._embeddings, self._bias = (
-            np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("embeddings", "bias")
-        )
+        self._embeddings, self._bias = EmbeddingTable(folder / "embeddings.npy"), np.load(folder / "bias.npy")
         self._positions = {part: np.load(folder / f"{part}_positions.npy") for part in ("encoder", "decoder")}
         self._encoder, self._decoder, self._select = (
             open_session(folder / f"{part}.onnx", device, threads) for part in ("encoder", "decoder", "select")
