@@ -102,7 +102,7 @@ def bart(
     data: Data = DATA,
     output: Annotated[Path, Option(help="The run's folder. The same command resumes from it.")] = Path("build/bart"),
     preset: Annotated[
-        Literal["ours", "mended", "paper"], Option(help="The defaults for the flags below; see docs/models.md.")
+        Literal["ours", "mended", "paper"], Option(help="The defaults for the flags below; see docs/training.md.")
     ] = "ours",
     base: Annotated[str | None, Option(help="Any BART checkpoint: a folder or a hub name.")] = None,
     revision: Revision = None,
