@@ -29,14 +29,16 @@ def time_alerts(command: Sequence[str], pairs: Sequence[LabelledPair], **setting
     channel = Channel()
     settings |= {"notify": channel.url, "settle_seconds": 0}
     with running(*command, **settings) as (client, pid):
-        idle, megabytes = _latencies(client, channel, "idle", pairs), peak_megabytes(pid)
+        idle, megabytes = _latencies(client, channel, "idle", dict(enumerate(pairs))), peak_megabytes(pid)
+    # A headline that is only `behind` waits its turn.
+    wrong = [int(alert["article_id"].removeprefix("idle-")) for alert in channel.alerts if alert["kind"] == "wrong"]
     # Words alone lay the backlog down: the reader would take longer to make it than the writer to clear it.
     with running(*command, **settings | _UNTHROTTLED, detector="words") as (client, _):
         _post_stale(client, "backlog", count := BACKLOG + 400)
         while _metric(client, r'revisions_total{outcome="stale"}') < count:
             time.sleep(0.2)
     with running(*command, **settings) as (client, _):
-        busy = _latencies(client, channel, "busy", pairs[:_UNDER_BACKLOG])
+        busy = _latencies(client, channel, "busy", {number: pairs[number] for number in wrong[:_UNDER_BACKLOG]})
         left = count - len({alert["article_id"] for alert in channel.alerts if "backlog" in alert["article_id"]})
     channel.shutdown()
     return {
@@ -50,10 +52,10 @@ def time_alerts(command: Sequence[str], pairs: Sequence[LabelledPair], **setting
     }
 
 
-def _latencies(client: httpx.Client, channel: Channel, name: str, pairs: Sequence[LabelledPair]) -> dict[int, float]:
+def _latencies(client: httpx.Client, channel: Channel, name: str, pairs: dict[int, LabelledPair]) -> dict[int, float]:
     """For each pair that raises an alert, one after the other."""
     latencies, decided = {}, _metric(client, "revisions_total")
-    for number, pair in enumerate(pairs):
+    for number, pair in pairs.items():
         story = {"article_id": f"{name}-{number}", "headline": pair.headline}
         for version, body in enumerate((pair.old_body, pair.new_body), start=1):
             stale, started = _metric(client, 'revisions_total{outcome="stale"}'), time.perf_counter()
