@@ -47,7 +47,7 @@ publish = true
 """
 
 
-def wait_for(look: Callable[[], Any], seconds: float = 300) -> Any:
+def wait_for(look: Callable[[], Any], seconds: float = 120) -> Any:
     deadline = time.monotonic() + seconds
     while True:
         try:

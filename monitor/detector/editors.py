@@ -32,7 +32,8 @@ def apply_verdict(state: ArticleState, verdict: Verdict, now: datetime, recheck:
         state.replace(touched_at=now, history=None), verdict.article_id, "resolved", reason, now
     )
     if verdict.action != "dismiss":
-        state = state.replace(accepted=opened, recheck_at=now + wait if recheck else None)
+        accepted = opened.model_copy(update={"accepted_text": verdict.headline if verdict.action == "accept" else None})
+        state = state.replace(accepted=accepted, recheck_at=now + wait if recheck else None)
     return Step(state, job=job)
 
 

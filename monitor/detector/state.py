@@ -35,6 +35,8 @@ class OpenProposal(BaseModel):
     is_flagged: bool = False
     """An editor asked for it, so only a verdict or a new title closes it."""
     returned: bool = False
+    accepted_text: str | None = None
+    """The proposed text, once an editor has accepted it as it stood."""
 
 
 class ArticleState(BaseModel):

@@ -31,6 +31,8 @@ class TitleJudge:
     def _judge(self, name: str, text: str, before: ArticleState, state: ArticleState) -> Assessment | None:
         """The comparison that most calls for an alert. The baseline wins a tie with the previous body."""
         body, is_new = state.body or "", not same_wording(before.all_titles.get(name, ""), text)
+        if is_new and _is_as_accepted(before, text, body):
+            return None
         is_dismissed = dismissal_mark(text) in state.dismissed
         news_only = not is_new and (is_dismissed or name in before.contradicted)
         earlier = _earlier(before, name, body, is_new)
@@ -67,6 +69,12 @@ class TitleJudge:
 def dismissal_mark(title: str) -> str:
     """Kept among the dismissed advice, to say that an editor has let this very text stand."""
     return digest("title", title)
+
+
+def _is_as_accepted(before: ArticleState, text: str, body: str) -> bool:
+    """An editor chose these words for this very story, so the monitor does not take back its own proposal."""
+    accepted = before.accepted and before.accepted.accepted_text
+    return bool(accepted and same_wording(accepted, text) and same_wording(before.body or "", body))
 
 
 def _earlier(before: ArticleState, name: str, body: str, is_new: bool) -> list[str]:

@@ -38,6 +38,17 @@ def test_a_mistyped_new_headline_is_stale_and_a_setting_turns_that_off():
     assert [d.outcome for d in read(*history, check_new_headlines=False)] == ["first_seen", "retitled", "first_seen"]
 
 
+@pytest.mark.parametrize(("action", "outcome"), [("accept", "retitled"), ("edit", "stale")])
+def test_an_accepted_headline_is_not_questioned_when_it_is_published_but_a_typed_one_is(action, outcome):
+    detector = core(detector="reader")[0]
+    step = detector.step(ArticleState(), Arrival(revision=parse_revision(mill(1))), NOW)
+    step = detector.step(step.state, Arrival(revision=parse_revision(mill(2, "Six"))), NOW)
+    verdict = Verdict(article_id="mill", proposal_id=step.job.proposal.proposal_id, action=action, headline=SLIP)
+    state = ArticleState.decode(detector.step(step.state, verdict, NOW).state.encode())
+    published = detector.step(state, Arrival(revision=parse_revision(mill(3, "Six", headline=SLIP))), NOW)
+    assert published.decision.outcome == outcome
+
+
 @pytest.mark.parametrize("history", [[mill(1, headline=SLIP)], [mill(0), mill(1, "Six")]])
 def test_dismissed_advice_stays_away_until_there_is_news(history):
     state, detector = ArticleState(), core(detector="reader")[0]
