@@ -89,6 +89,7 @@ class Settings(BaseSettings):
     generator: GeneratorName = "auto"
     model: Path | None = None
     ranking: Path | None = None
+    checker: Path | None = None
     hmm: Path | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["int8", "float16", "float32"] | None = None

@@ -43,6 +43,7 @@ def reader(
     layers: Annotated[int | None, Option(min=1, help="How many of the top layers are adapted.")] = None,
     learning_rate: Annotated[float | None, Option(min=0)] = None,
     epochs: Annotated[int | None, Option(min=1)] = None,
+    share: Annotated[float | None, Option(min=0.01, max=1, help="Of the examples that are not candidates.")] = None,
     seed: int = 0,
     classifier: o.Classifier = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
@@ -59,7 +60,7 @@ def reader(
 
     earlier = SHIPPED_READER if start_from == "shipped" else start_from and Path(start_from)
     recipe = ReaderRecipe(seed=seed, start_from=str(earlier) if earlier else None)
-    recipe = replace(recipe, **given(rank=rank, layers=layers, learning_rate=learning_rate, epochs=epochs))
+    recipe = replace(recipe, **given(rank=rank, layers=layers, learning_rate=learning_rate, epochs=epochs, share=share))
     if base:
         recipe = replace(recipe, base=str(Path(base).resolve()) if Path(base).is_dir() else base, revision=None)
     valid = labelled_files(data, "valid", required=not earlier)

@@ -77,7 +77,8 @@ class Assessor:
             return None
         excerpt = find_excerpt(Sentence(title), body)
         reading = self.reader.read(excerpt)
-        return Assessment(excerpt, min(round(reading.wrong, 4), 0.9999), reading=reading)
+        found = Assessment(excerpt, min(round(reading.wrong, 4), 0.9999), reading=reading)
+        return replace(found, score=0.0) if found.follows_update else found
 
 
 def passes_gate(found: Assessment, threshold: float) -> bool:

@@ -11,7 +11,7 @@ from monitor.messages import HEADLINE, QUOTING, Evidence, Kind, digest, title_la
 from monitor.reader.verdict import Reading
 from monitor.text.diff import Change
 from monitor.text.marking import around
-from monitor.text.passages import Excerpt, Passage
+from monitor.text.passages import Excerpt, Passage, is_labelled_update
 from monitor.text.sentences import Sentence, terms_of
 from monitor.text.swaps import Swap
 
@@ -59,6 +59,15 @@ class Assessment:
         """The title has a word that left the story altogether, and none that came into its opening."""
         arrived = _opening(self._change.new) - _opening(self._change.old)
         return bool(self._lost - terms_of(self._change.new)) and not self.excerpt.headline.terms & arrived
+
+    @property
+    def follows_update(self) -> bool:
+        """The words that the reader doubts stand only in an update, so it is the old lead that is behind."""
+        doubted = terms_of(map(Sentence, self.reading.stale_words if self.reading and not self.swaps else ()))
+        below = self.excerpt.passages[1:]
+        updates = [p.sentence for p in below if p.appended or is_labelled_update(p.sentence)]
+        others = [p.sentence for p in self.excerpt.passages if p.sentence not in updates]
+        return bool(doubted) and doubted <= terms_of(updates) - terms_of(others)
 
     @property
     def advice(self) -> str:

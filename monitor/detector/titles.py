@@ -37,6 +37,8 @@ class TitleJudge:
         news_only = not is_new and (is_dismissed or name in before.contradicted)
         earlier = _earlier(before, name, body, is_new)
         found = [self.assessor.compare(text, old, body, state.source, news_only=news_only) for old in earlier]
+        if is_new and any(assessment.follows_update for assessment in found):
+            return None
         if is_new:
             # An editor has just read the story, so only a title that is plainly wrong is questioned.
             found = [assessment for assessment in found if self._is_plainly_wrong(assessment)]

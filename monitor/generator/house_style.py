@@ -28,6 +28,22 @@ def in_house_style(text: str, headline: str) -> str:
     return _quoted_like(text, headline)
 
 
+def in_sentence_case(text: str, headline: str, body: str) -> str:
+    """Words of a title-case headline as the story writes them, so that a model sees the same tokens in both."""
+    if headline.isupper() or not _is_title_case(headline):
+        return text
+    # A capital that starts a sentence says nothing about its word.
+    written = set(re.findall(r"(?<=[\w,;] |\w-)\w+", body))
+
+    def cased(match: re.Match[str]) -> str:
+        word, lower = match[0], match[0].lower()
+        is_initial = word == word.capitalize() and text[match.end() : match.end() + 1] != "."
+        is_plain = is_initial and word not in written and (lower in written or is_common_word(lower))
+        return lower if is_plain and not (match.start() == 0 and headline.startswith(text)) else word
+
+    return _WORD.sub(cased, text)
+
+
 def _is_title_case(headline: str) -> bool:
     words = [word for word in _WORD.findall(headline)[1:] if word.lower() not in _SMALL_WORDS and len(word) > 2]
     # A headline made of names has capitals in any style.

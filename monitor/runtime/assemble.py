@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from monitor.reader.verdict import Reader
 
 SHIPPED_READER = MODELS / "reader-adapter"
+SHIPPED_CHECKER = MODELS / "checker-adapter"
 SHIPPED_RANKING = SHIPPED_READER.with_name("ranking.json")
 BEAMS = 8
 
@@ -58,10 +59,20 @@ def build_detector(settings: Settings) -> Detector:
 
 
 def load_reader(settings: Settings) -> Reader | None:
-    """None in the word-level mode. A process has one reader, whichever of its roles ask for it."""
+    """None in the word-level mode."""
+    return _load(settings, settings.reader, SHIPPED_READER)
+
+
+def load_checker(settings: Settings) -> Reader | None:
+    """The reader of candidates. A newsroom that names only a reader may be offline, so that one does both jobs."""
+    return _load(settings, settings.checker or settings.reader, SHIPPED_CHECKER)
+
+
+def _load(settings: Settings, named: Path | None, shipped: Path) -> Reader | None:
+    """A process loads each folder once, whichever of its roles ask for it."""
     if settings.detector == "words":
         return None
-    folder, may_do_without = settings.reader or SHIPPED_READER, settings.detector == "auto" and not settings.reader
+    folder, may_do_without = named or shipped, settings.detector == "auto" and not named
     with _LOADING:
         return _reader(
             folder, settings.cache_dir, settings.device, settings.threads, settings.precision, may_do_without
@@ -121,6 +132,6 @@ def build_proposer(settings: Settings) -> Proposer:
         settings.max_headline_length,
         device,
         wait_ms / 1000,
-        load_reader(settings),
+        load_checker(settings),
         ranking,
     )

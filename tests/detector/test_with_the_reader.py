@@ -32,6 +32,19 @@ def test_a_headline_that_is_wrong_when_first_seen_stays_stale_until_it_is_mended
     assert {d.proposal.proposal_id for d in (first, second, third)} == {first.proposal.proposal_id}
 
 
+def test_a_headline_that_has_caught_up_with_an_update_fits_though_the_lead_has_not():
+    updated = body() + "\nUPDATE: The fire service now says that nine people have been injured."
+    mended = {"headline": HEADLINE.replace("Four", "Nine"), "body": updated}
+    decisions = read(mill(1), mill(2, body=updated), mill(3, **mended), mill(1, article_id="other", **mended))
+    assert [d.outcome for d in decisions] == ["first_seen", "stale", "retitled", "first_seen"]
+
+
+def test_an_update_does_not_excuse_the_figure_that_it_replaces_or_a_slip():
+    updated = body() + "\nUPDATE: The number of injured has risen from four to nine."
+    assert read(mill(1), mill(2, body=updated), mill(3, body=updated, headline=SLIP))[-1].outcome == "stale"
+    assert read(mill(1, body=updated))[0].score > 0
+
+
 def test_a_mistyped_new_headline_is_stale_and_a_setting_turns_that_off():
     history = mill(1), mill(2, headline=SLIP), mill(1, article_id="other", headline=SLIP)
     assert [d.outcome for d in read(*history)] == ["first_seen", "stale", "stale"]

@@ -10,7 +10,7 @@ from monitor.generator.bart.generator import SHIPPED_ADAPTER, BartGenerator, loa
 from monitor.generator.bart.word_forms import mend_words
 from monitor.generator.base import StaleStory
 from monitor.generator.guard import Guard
-from monitor.generator.house_style import in_house_style
+from monitor.generator.house_style import in_house_style, in_sentence_case
 from monitor.generator.propose import Proposer
 from monitor.messages import Job
 from monitor.settings import Settings
@@ -63,6 +63,21 @@ def test_the_guard(candidate, refusal):
 )
 def test_house_style(text, headline, styled):
     assert in_house_style(text, headline) == styled
+
+
+@pytest.mark.parametrize(
+    ("headline", "cased"),
+    [
+        ("Orlby Board to Weigh Plan for Long-Closed Pier", "Orlby Board to weigh plan for long-closed pier"),
+        ("Board Weighs U.K. Grant for Marram and the NHS", "Board weighs U.K. grant for Marram and the NHS"),
+        ("Board weighs plan for Orlby Pier", "Board weighs plan for Orlby Pier"),
+        ("BOARD WEIGHS PLAN", "BOARD WEIGHS PLAN"),
+    ],
+)
+def test_a_title_case_headline_is_shown_as_the_story_writes_its_words_and_gets_its_capitals_back(headline, cased):
+    story = "The Orlby Board met on the long-closed pier. Plan B was dropped."
+    assert in_sentence_case(headline, headline, story) == cased
+    assert in_house_style(cased, headline) == headline
 
 
 def test_a_denial_is_not_turned_into_a_claim():

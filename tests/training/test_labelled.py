@@ -100,6 +100,16 @@ def test_the_export_gives_what_the_trained_network_gave(torch, data, tiny_debert
     assert np.concatenate(served) == pytest.approx(np.concatenate([labels, tokens[:6]]), abs=1e-3)
 
 
+def test_a_reader_is_trained_further_with_more_layers_but_not_with_fewer(data, tiny_deberta, tmp_path):
+    train(data, tiny_deberta, tmp_path / "two", "--epochs", 1)
+    flags = "--epochs", 1, "--share", 0.5, "--start-from", tmp_path / "two" / "adapter"
+    train(data, tiny_deberta, tmp_path / "three", *flags, "--layers", 3)
+    config = json.loads((tmp_path / "three" / "adapter" / "adapter_config.json").read_text())
+    assert config["layers_to_transform"] == [0, 1, 2]
+    with pytest.raises(InputError, match="no more than --layers"):
+        train(data, tiny_deberta, tmp_path / "one", *flags, "--layers", 1)
+
+
 def test_a_resumed_reader_ends_where_an_unbroken_one_does_and_notices_other_data(
     data, tiny_deberta, tmp_path, monkeypatch
 ):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from pathlib import Path
 from typing import Literal
 
@@ -57,6 +58,11 @@ class LabelledPair(BaseModel):
     def excerpt(self) -> Excerpt:
         excerpt = find_excerpt(Sentence(self.replaces or self.headline), self.new_body, self.old_body)
         return excerpt.proposing(self.headline) if self.replaces else excerpt
+
+
+def is_held_out(pair: LabelledPair) -> bool:
+    """A tenth of the headlines are kept from the writer, so that the ranking sees the mistakes that it really makes."""
+    return hashlib.sha256(pair.headline.encode()).digest()[0] % 10 == 0
 
 
 def labelled_files(data: Path, split: str, *, required: bool = True) -> list[Path]:

@@ -13,7 +13,7 @@ from typing import TypeVar
 from monitor.detector.tracking_features import is_summary
 from monitor.text.sentences import split_sentences
 from training.corpus.files import read_lines
-from training.corpus.labelled import Label, LabelledPair
+from training.corpus.labelled import Label, LabelledPair, is_held_out
 from training.corpus.pairs import Story, led_stories, read_stories
 from training.synthetic import candidates, developments, placement, slips
 from training.synthetic.backwards import BackwardEditor, Earlier
@@ -21,6 +21,7 @@ from training.synthetic.backwards import BackwardEditor, Earlier
 T = TypeVar("T")
 
 _CLAIM_LABELS: dict[str, Label] = {"supported": "fits", "contradicted": "wrong"}
+_BESIDE_THE_OLD_LEAD, _FIRST_SEEN = 0.25, 0.6
 
 
 class SyntheticMix:
@@ -72,20 +73,38 @@ class SyntheticMix:
         yield from some(200, self._claims, lambda pair: pair)
 
     def hard_kinds(self, rng: Random) -> Iterator[LabelledPair]:
-        """What one epoch leaves the reader worst at: whole articles, a new angle in the lead, and vague amounts."""
+        """What one epoch leaves the reader worst at: whole articles, a new angle in the lead, vague amounts, and a
+        headline that has caught up with an update while the old lead has not.
+        """
         yield from (pair for pair in self._labelled if pair.needs_alert and not is_summary(pair.new_body))
         yield from self._some(rng, 110, self.stories, lambda story: placement.with_a_new_angle(story, rng))
         yield from self._some(rng, 60, self.stories, lambda story: slips.vague_amount(story, rng))
+        overtaken = [pair for pair in self._labelled if pair.label == "wrong" and placement.has_new_lead(pair)]
+        for pair in (
+            *self._some(rng, 260, overtaken, lambda pair: placement.appended(pair, rng)),
+            *self._some(rng, 70, overtaken, lambda pair: placement.stacked(pair, rng)),
+            *self._some(rng, 220, self.stories, lambda story: developments.next_toll(story, rng)),
+        ):
+            pair = pair.replace(old_body=None) if rng.random() < _FIRST_SEEN else pair
+            if pair.mended:
+                yield pair.replace(headline=pair.mended, label="fits", stale_words=(), mended=None)
+            if not pair.mended or rng.random() < 0.5:
+                yield pair
 
     def candidates(self, rng: Random) -> Iterator[LabelledPair]:
-        corrupted = partial(candidates.corrupted, rng=rng)
+        """Most are good, as most of a writer's best are: with fewer, the reader learns to doubt every large edit."""
+        pairs = [pair for pair in self._labelled if not is_held_out(pair)]
+        articles = [pair for pair in pairs if not is_summary(pair.new_body)]
         for make, count in (
-            (candidates.mended, 480),
-            (corrupted, 200),
-            (candidates.half_mended, 130),
-            (candidates.only_cut, 130),
+            (candidates.mended, 1700),
+            (partial(candidates.corrupted, rng=rng), 350),
+            (candidates.half_mended, 200),
+            (candidates.only_cut, 200),
         ):
-            yield from self._some(rng, count, self._labelled, make)
+            yield from filter(None, map(make, articles))
+            for pair in self._some(rng, count, pairs, make):
+                is_moved = placement.has_new_lead(pair) and rng.random() < _BESIDE_THE_OLD_LEAD
+                yield rng.choice((placement.appended, placement.stacked))(pair, rng) if is_moved else pair
 
     def _some(
         self, rng: Random, count: int, items: Sequence[T], make: Callable[[T], LabelledPair | None]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -42,6 +43,8 @@ class ReaderRecipe:
     learning_rate: float = 5e-4
     batch_size: int = 16
     epochs: int = 2
+    share: float = 1
+    """How many of the examples that are not candidates an epoch has."""
     seed: int = 0
     start_from: str | None = None
 
@@ -73,11 +76,12 @@ def train_reader(
             if _key(pair) not in trainer.easy or not is_summary(pair.new_body) or rng.random() < _EASY_KEPT
         ]
         pairs += [pair for pair in synthetic.sample(rng) if not epoch or rng.random() < _SYNTHETIC_KEPT]
+        pairs = rng.sample(pairs, math.ceil(recipe.share * len(pairs)))
         if epoch or recipe.epochs == 1:
             false, true = ([pair for pair in verdicts if pair.needs_alert == is_false] for is_false in (True, False))
             pairs += [
                 *false,
-                *rng.sample(true, min(len(true), 2 * len(false) // 3)),
+                *rng.sample(true, min(len(true), 3 * len(false) // 2)),
                 *synthetic.candidates(rng),
                 *synthetic.hard_kinds(rng),
             ]
@@ -191,7 +195,8 @@ class _Trainer:
 
 
 def _earlier_weights(folder: Path, wanted: dict[str, Any]) -> dict[str, Any]:
+    """Layers that the earlier adapter left alone start as they do in a new one."""
     weights = load_file(folder / ADAPTER_WEIGHTS) if (folder / ADAPTER_WEIGHTS).is_file() else {}
-    if {name: w.shape for name, w in weights.items()} != {name: w.shape for name, w in wanted.items()}:
-        raise InputError(f"{folder} is not a reader's adapter with this --base, --rank and --layers")
-    return dict(weights)
+    if TOKEN_TYPES not in weights or any(n not in wanted or w.shape != wanted[n].shape for n, w in weights.items()):
+        raise InputError(f"{folder} is not a reader's adapter with this --base and --rank, and no more than --layers")
+    return wanted | weights

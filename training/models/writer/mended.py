@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,7 +12,7 @@ from monitor.generator.base import StaleStory
 from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import text_stems
-from training.corpus.labelled import LabelledPair, labelled_files, read_labelled
+from training.corpus.labelled import LabelledPair, is_held_out, labelled_files, read_labelled
 from training.corpus.pairs import lead_stems
 from training.models.writer.examples import Example
 from training.synthetic import placement, slips
@@ -23,11 +22,6 @@ from training.synthetic.mix import SyntheticMix
 _STAGES, _UNTITLED = 60, 160
 _WITHOUT_HISTORY, _WITHOUT_STALE_WORDS = 0.08, 0.12
 """The reader is sometimes wrong about the kind, and a story is sometimes judged as it stands."""
-
-
-def is_held_out(pair: LabelledPair) -> bool:
-    """A tenth of the headlines are kept from the writer, so that the ranking sees the mistakes that it really makes."""
-    return hashlib.sha256(pair.headline.encode()).digest()[0] % 10 == 0
 
 
 def mended_examples(data: Path, reads: InputFormat, made: bool, seed: int) -> tuple[list[Example], list[Example]]:

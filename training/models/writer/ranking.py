@@ -17,8 +17,7 @@ from monitor.generator.rank import Ranking, features
 from monitor.messages import digest
 from monitor.text.sentences import Sentence
 from training.corpus.files import read_lines
-from training.corpus.labelled import LabelledPair, labelled_files, read_labelled
-from training.models.writer.mended import is_held_out
+from training.corpus.labelled import LabelledPair, is_held_out, labelled_files, read_labelled
 
 THRESHOLD = 0.5
 _LINE = re.compile(r"([0-9a-f]{12})[\s,;]+(yes|no)")
