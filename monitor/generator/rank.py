@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -11,6 +12,7 @@ from rapidfuzz.distance import Indel
 
 from monitor.errors import ModelError
 from monitor.generator.base import Candidate, StaleStory
+from monitor.text.lexicon import verb_forms
 from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence, terms_of
 
@@ -80,6 +82,7 @@ def features(story: StaleStory, candidate: Candidate) -> dict[str, float]:
         "adds_unsourced": len(added - in_story - terms_of(change.new)),
         "cuts_standing": min(3, len(cut & in_story - stale)),
         "is_behind": not stale,
+        "bare_verb": _has_bare_verb(headline, text),
     }
     if reading := candidate.reading:
         values |= {"reader_wrong": math.log(reading.wrong + 1e-3), "reader_behind": math.log(reading.behind + 1e-3)}
@@ -88,6 +91,15 @@ def features(story: StaleStory, candidate: Candidate) -> dict[str, float]:
 
 def similarity(a: Sentence, b: Sentence) -> float:
     return Indel.normalized_similarity(a.tokens, b.tokens)
+
+
+def _has_bare_verb(headline: Sentence, text: Sentence) -> bool:
+    """As in "Council approve plan", from "Council to approve plan"."""
+    promised = {word for before, word in pairwise(headline.tokens) if before in ("to", "will") and verb_forms(word)}
+    return any(
+        word in promised and before not in ("to", "will") and not before.endswith("s")
+        for before, word in pairwise(text.tokens)
+    )
 
 
 def _terms(*sentences: Sentence) -> frozenset[str]:

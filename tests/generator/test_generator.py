@@ -80,6 +80,12 @@ def test_a_title_case_headline_is_shown_as_the_story_writes_its_words_and_gets_i
     assert in_house_style(cased, headline) == headline
 
 
+def test_the_reader_may_judge_a_verb_that_the_story_lacks_but_not_a_noun():
+    guard = Guard(StaleStory(*VOTE), 160, before_reader=True)
+    texts = "Harbour board endorses new ferry berth", "Harbour boar approves new ferry berth"
+    assert list(map(guard.refusal, texts)) == [None, "word"]
+
+
 def test_a_denial_is_not_turned_into_a_claim():
     guard = Guard(StaleStory("", "", "The lido will not reopen this summer."), 160)
     assert [guard.refusal(text) for text in ("Lido to reopen this summer", "Lido will not reopen")] == [

@@ -39,6 +39,12 @@ def test_a_stale_or_false_candidate_is_not_proposed_however_likely(bad):
     assert proposed({HEADLINE: [bad]}) == []
 
 
+def test_a_verb_that_agrees_with_its_subject_beats_a_likelier_one_that_does_not():
+    headline, old = "Harbour board to close old pier", "The harbour board will close the old pier on Monday."
+    texts = ["Harbour board close old pier", "Harbour board closes old pier"]
+    assert proposed({headline: texts}, headline, old)[0] == texts[1]
+
+
 def test_alternatives_differ_in_substance():
     texts = ["Harbour board closes old pier", "Harbour board closes the old pier"]
     assert proposed({HEADLINE: texts}) == texts[:1]
