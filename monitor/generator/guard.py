@@ -125,8 +125,8 @@ class Guard:
             elif not same_casualty_word(word, known) and not any(
                 stem(x) in known for xs in lemmas(token).values() for x in xs
             ):
-                # "Wins" may stand for "beat", but a noun from nowhere is more often a word that BART misspelt.
-                spare -= 2 if lemmas(token).keys() - {"ADJ"} == {"NOUN"} else 1
+                # "Wins" may stand for "beat". Any other word from nowhere is misspelt or, like "seriously", invented.
+                spare -= 1 if "VERB" in lemmas(token) else 2
         return "word" if spare < 0 else None
 
     def _negation(self, candidate: Sentence) -> str | None:

@@ -80,10 +80,10 @@ def test_a_title_case_headline_is_shown_as_the_story_writes_its_words_and_gets_i
     assert in_house_style(cased, headline) == headline
 
 
-def test_the_reader_may_judge_a_verb_that_the_story_lacks_but_not_a_noun():
+def test_the_reader_may_judge_a_verb_that_the_story_lacks_but_no_other_word():
     guard = Guard(StaleStory(*VOTE), 160, before_reader=True)
-    texts = "Harbour board endorses new ferry berth", "Harbour boar approves new ferry berth"
-    assert list(map(guard.refusal, texts)) == [None, "word"]
+    texts = "Harbour board endorses new ferry berth", "Harbour boar approves berth", "Board narrowly approves berth"
+    assert list(map(guard.refusal, texts)) == [None, "word", "word"]
 
 
 def test_a_denial_is_not_turned_into_a_claim():
