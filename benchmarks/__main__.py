@@ -33,7 +33,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="see docs/models.md")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--pairs", type=int, default=48, help="for the writer; the reader and the alerts take more")
+    parser.add_argument("--pairs", type=int, default=32, help="for the writer; the reader and the alerts take more")
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--output", type=Path, default=Path("build/bench.json"))
     arguments = parser.parse_args()
