@@ -7,6 +7,7 @@ import json
 import os
 import platform
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -38,7 +39,11 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("build/bench.json"))
     arguments = parser.parse_args()
     configure_logging(50)
-    results: dict[str, Any] = {"machine": _machine(), "device": arguments.device, "threads": arguments.threads}
+    results: dict[str, Any] = {
+        "machine": _machine(arguments.device),
+        "device": arguments.device,
+        "threads": arguments.threads,
+    }
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:
         for name, figures in _measure(arguments, Path(work)):
@@ -54,7 +59,7 @@ def _measure(arguments: argparse.Namespace, work: Path) -> Iterator[tuple[str, A
     pairs = [pair for path in labelled_files(data, "valid") for pair in read_labelled(path)]
     Random(0).shuffle(pairs)
     if parts & {"writer", "pipeline"}:
-        convert_writer(work)
+        convert_writer(work, settings.device)
     if "writer" in parts:
         yield "writer", engines.compare_writers([pair for pair in pairs if pair.needs_alert][:count], settings, work)
     if "reader" in parts:
@@ -93,13 +98,19 @@ def _lines(*paths: Path) -> list[bytes]:
     return [line.strip().encode() for path in paths for line in read_lines(path)]
 
 
-def _machine() -> str:
+def _machine(device: str) -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    versions = ", ".join(f"{name} {version(name)}" for name in ("ctranslate2", "transformers", "torch"))
+    peers = [*["ctranslate2"] * (device == "cpu"), "transformers", "torch"]
+    versions = ", ".join(f"{name} {version(name)}" for name in peers)
     import onnxruntime
 
     cpu = f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores"
+    if device == "cuda":
+        cpu += (
+            "; "
+            + subprocess.check_output(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], text=True).strip()
+        )
     return f"{cpu}; Python {platform.python_version()}, ONNX Runtime {onnxruntime.__version__}, {versions}"
 
 

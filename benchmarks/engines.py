@@ -38,13 +38,13 @@ def compare_writers(pairs: Sequence[LabelledPair], settings: Settings, work: Pat
     stories = (StaleStory(pair.headline, pair.old_body or "", pair.new_body, pair.stale_words) for pair in pairs)
     prompts = list(map(_generator(settings).prompt, stories))
     with ExitStack() as stack:
-        engines = {
-            "ours": stack.enter_context(Engine(_our_writer, settings)),
-            "ctranslate2": stack.enter_context(Engine(peers.ctranslate2_writer, work, *_sizes(settings))),
-            "transformers": stack.enter_context(Engine(peers.transformers_writer, work, *_sizes(settings))),
-        }
+        peer = "ctranslate2" if settings.device == "cpu" else "transformers"
+        builds = {"ctranslate2": peers.ctranslate2_writer, "transformers": peers.transformers_writer}
+        engines = {"ours": stack.enter_context(Engine(_our_writer, settings))}
+        for name in dict.fromkeys((peer, "transformers")):
+            engines[name] = stack.enter_context(Engine(builds[name], work, *_sizes(settings)))
         results = _alternate(engines, [[prompt] for prompt in prompts])
-        del engines["transformers"]
+        engines = {name: engines[name] for name in ("ours", peer)}
         by_length, rates = sorted(prompts, key=len), {name: dict[int, float]() for name in engines}
         for size in BATCH_SIZES:
             batches = [by_length[start : start + size] for start in range(0, len(prompts), size)]

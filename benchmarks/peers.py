@@ -20,8 +20,8 @@ Write = Callable[[Sequence[list[int]]], list[list[Hypothesis]]]
 """From a batch of prompts to each one's candidates."""
 
 
-def convert_writer(folder: Path) -> None:
-    from ctranslate2.converters import TransformersConverter
+def convert_writer(folder: Path, device: str) -> None:
+    """On a GPU the only peer is transformers."""
     from peft import PeftModel
     from transformers import AutoTokenizer, BartForConditionalGeneration
 
@@ -29,8 +29,11 @@ def convert_writer(folder: Path) -> None:
     base = BartForConditionalGeneration.from_pretrained(checkpoint.folder())
     PeftModel.from_pretrained(base, str(checkpoint.adapter)).merge_and_unload().save_pretrained(merged)
     AutoTokenizer.from_pretrained(checkpoint.folder()).save_pretrained(merged)
-    TransformersConverter(str(merged)).convert(str(folder / "ctranslate2"), quantization="int8", force=True)
-    shutil.copy(merged / "tokenizer.json", folder / "ctranslate2")
+    if device == "cpu":
+        from ctranslate2.converters import TransformersConverter
+
+        TransformersConverter(str(merged)).convert(str(folder / "ctranslate2"), quantization="int8", force=True)
+        shutil.copy(merged / "tokenizer.json", folder / "ctranslate2")
 
 
 def transformers_reader(threads: int, device: str) -> TransformersReader:

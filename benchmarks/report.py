@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from benchmarks.service import BACKLOG, DESKS, OPEN_PROPOSALS
 from training.evaluation.tables import Table
 
+_PEERS = {"ctranslate2": "CTranslate2 int8", "transformers": "transformers"}
+
 
 class Row(NamedTuple):
     what: str
@@ -41,21 +43,15 @@ def table(results: dict[str, Any]) -> Table:
 
 def _rows(results: dict[str, Any]) -> Iterator[Row]:
     if writer := results.get("writer"):
-        ours, peer, what = writer["ours"], writer["ctranslate2"], "One story's candidates, mean ms"
-        yield Row(what, ours["mean_ms"], "CTranslate2 int8", peer["mean_ms"], key="writer_vs_ctranslate2")
-        yield Row(
-            what, ours["mean_ms"], "transformers", writer["transformers"]["mean_ms"], key="writer_vs_transformers"
-        )
-        best = [max(engine["per_second"].values()) for engine in (ours, peer)]
-        yield Row(
-            "Stories a second, at the best batch size",
-            best[0],
-            "CTranslate2 int8",
-            best[1],
-            True,
-            "writer_batched_vs_ctranslate2",
-        )
-        yield Row("The writer's process, MB", ours["megabytes"], "CTranslate2 int8", peer["megabytes"])
+        ours = writer["ours"]
+        for key, name in (peers := [(key, name) for key, name in _PEERS.items() if key in writer]):
+            yield Row(
+                "One story's candidates, mean ms", ours["mean_ms"], name, writer[key]["mean_ms"], key=f"writer_vs_{key}"
+            )
+        key, name = peers[0]
+        best, theirs = (max(engine["per_second"].values()) for engine in (ours, writer[key]))
+        yield Row("Stories a second, at the best batch size", best, name, theirs, True, f"writer_batched_vs_{key}")
+        yield Row("The writer's process, MB", ours["megabytes"], name, writer[key]["megabytes"])
     if reader := results.get("reader"):
         ours, peer = reader["ours"], reader["transformers"]
         yield Row(

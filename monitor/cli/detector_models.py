@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 from monitor.cli import options as o
 from monitor.cli.models import DATA, given, require
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from training.corpus.labelled import LabelledPair
 
 train = typer.Typer()
 
 Data = Annotated[Path, Option(help="A folder with labelled/NAME-train and NAME-valid; see docs/training.md.")]
+Verdicts = Annotated[Path | None, Option(help="A writer's labelled candidates; see docs/training.md.")]
+Device = Literal["auto", "cpu", "cuda"]
 
 
 @train.command()
@@ -37,40 +44,86 @@ def reader(
     data: Data = DATA,
     output: Annotated[Path, Option(help="The run's folder. The same command resumes from it.")] = Path("build/reader"),
     start_from: Annotated[str | None, Option(metavar="FOLDER|shipped", help="An adapter to train further.")] = None,
-    verdicts: Annotated[Path | None, Option(help="A writer's labelled candidates; see docs/training.md.")] = None,
+    verdicts: Verdicts = None,
+    transfer_set: Annotated[Path | None, Option(help="Learn from this file of teachers' answers instead.")] = None,
     base: Annotated[str | None, Option(help="A DeBERTa-v3 entailment model: a folder or a hub name.")] = None,
     rank: Annotated[int | None, Option(min=1, help="The LoRA adapter's rank.")] = None,
     layers: Annotated[int | None, Option(min=1, help="How many of the top layers are adapted.")] = None,
     learning_rate: Annotated[float | None, Option(min=0)] = None,
+    batch_size: Annotated[int | None, Option(min=1)] = None,
     epochs: Annotated[int | None, Option(min=1)] = None,
-    share: Annotated[float | None, Option(min=0.01, max=1, help="Of the examples that are not candidates.")] = None,
+    share: Annotated[float, Option(min=0.01, max=1, help="Of the examples that are not candidates.")] = 1,
     seed: int = 0,
     classifier: o.Classifier = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
 ) -> None:
     """Fine-tune the reader, and calibrate it. With no validation pairs it keeps the calibration of --start-from."""
     require("train")
     from monitor.detector.calibration import CALIBRATION
     from monitor.runtime.assemble import SHIPPED_READER
     from training.corpus.labelled import labelled_files
-    from training.corpus.pairs import read_split
     from training.models.devices import torch_device
+    from training.models.reader.distillation import TaughtEpochs
+    from training.models.reader.epochs import LabelledEpochs
     from training.models.reader.train import ReaderRecipe, train_reader
-    from training.verdicts import read_verdicts
 
+    if transfer_set and (verdicts or share < 1):
+        raise InputError("a --transfer-set is learned whole and alone; give --verdicts to `train transfer-set`")
     earlier = SHIPPED_READER if start_from == "shipped" else start_from and Path(start_from)
     recipe = ReaderRecipe(seed=seed, start_from=str(earlier) if earlier else None)
-    recipe = replace(recipe, **given(rank=rank, layers=layers, learning_rate=learning_rate, epochs=epochs, share=share))
+    flags = given(rank=rank, layers=layers, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
+    recipe = replace(recipe, **flags)
     if base:
         recipe = replace(recipe, base=str(Path(base).resolve()) if Path(base).is_dir() else base, revision=None)
     valid = labelled_files(data, "valid", required=not earlier)
-    candidates = read_verdicts(verdicts, read_split(data, "train")) if verdicts else []
-    train_reader(recipe, data, candidates, output, torch_device(device).type, typer.echo)
+    examples = TaughtEpochs(transfer_set) if transfer_set else LabelledEpochs(data, _verdicts(verdicts, data), share)
+    train_reader(recipe, examples, output, torch_device(device).type, typer.echo)
     if earlier and not valid:
         shutil.copyfile(earlier / CALIBRATION, output / "adapter" / CALIBRATION)
     else:
         calibration(context, output / "adapter", data)
     typer.echo(f"Wrote {output / 'adapter'}. Use it with --reader.")
+
+
+@train.command()
+def transfer_set(
+    context: typer.Context,
+    teachers: Annotated[list[Path], typer.Argument(exists=True, file_okay=False, help="Large readers' adapters.")],
+    data: Data = DATA,
+    output: Annotated[Path, Option(help="The file to write.")] = Path("build/transfer-set.npz"),
+    verdicts: Verdicts = None,
+    workers: Annotated[int, Option(min=1, help="Processes that write candidates, at 1 GB each.")] = os.cpu_count() or 1,
+    seed: int = 0,
+    device: Device = "auto",
+) -> None:
+    """Have large readers answer many more examples than are labelled, for `train reader --transfer-set`."""
+    require("train")
+    from tokenizers import Tokenizer
+
+    from export.checkpoint import Checkpoint, ExportError
+    from export.deberta import first_adapted_layer
+    from training.models.devices import torch_device
+    from training.models.reader import distillation, transfer
+
+    try:
+        checkpoints, where = [Checkpoint.at(str(folder)) for folder in teachers], torch_device(device).type
+        files = [c.folder() / "tokenizer.json" for c in checkpoints if first_adapted_layer(c) >= 0]
+    except ExportError as error:
+        raise InputError(str(error)) from error
+    tokenizers = [Tokenizer.from_file(str(file)) for file in files]
+    if len(set(map(distillation.vocabulary, tokenizers))) > 1:
+        raise InputError("the teachers have different vocabularies; give adapters of one family of models")
+    settings = o.settings_from(context)
+    examples = list(transfer.transfer_set(data, _verdicts(verdicts, data), settings, tokenizers[0], workers, seed))
+    distillation.save_taught(examples := distillation.taught(examples, checkpoints, where), tokenizers[0], output)
+    typer.echo(f"Wrote {len(examples):,} examples to {output}. Use it with `train reader --transfer-set`.")
+
+
+def _verdicts(path: Path | None, data: Path) -> list[LabelledPair]:
+    from training.corpus.pairs import read_split
+    from training.verdicts import read_verdicts
+
+    return read_verdicts(path, read_split(data, "train")) if path else []
 
 
 @train.command()

@@ -126,8 +126,10 @@ class Guard:
                 stem(x) in known for xs in lemmas(token).values() for x in xs
             ):
                 # "Wins" may stand for "beat". Any other word from nowhere is misspelt or, like "seriously", invented.
-                spare -= 1 if "VERB" in lemmas(token) else 2
-        return "word" if spare < 0 else None
+                if not spare or "VERB" not in lemmas(token):
+                    return "word"
+                spare -= 1
+        return None
 
     def _negation(self, candidate: Sentence) -> str | None:
         if _is_negative(candidate) == _is_negative(self._headline) or any(

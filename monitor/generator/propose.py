@@ -94,17 +94,21 @@ class Proposer:
         written = [generator.write(stories) for generator in self.generators]
         return [[candidate for found in written for candidate in found[index]] for index in range(len(stories))]
 
+    def unchecked(self, story: StaleStory) -> list[Candidate]:
+        """Those that a reader would be given first."""
+        return self._promising(story, self._written([story])[0])
+
     def _checked(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
-        reader = self.reader if is_english(story.change.new) else None
-        safe = self.screen(story, written, before_reader=bool(reader))
-        if not reader:
-            return safe
-        promising = (
-            self.ranking.in_order(story, safe)
-            if self.ranking and _is_barts(written)
-            else sorted(safe, key=lambda c: not c.exact)
-        )[:_MOST_CHECKED]
-        return [replace(c, reading=reader.read(story.excerpt.proposing(c.text))) for c in promising]
+        if not self.reader or not is_english(story.change.new):
+            return self.screen(story, written)
+        read = self.reader.read
+        return [replace(c, reading=read(story.excerpt.proposing(c.text))) for c in self._promising(story, written)]
+
+    def _promising(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
+        safe = self.screen(story, written, before_reader=True)
+        if self.ranking and _is_barts(written):
+            return self.ranking.in_order(story, safe)[:_MOST_CHECKED]
+        return sorted(safe, key=lambda candidate: not candidate.exact)[:_MOST_CHECKED]
 
     def _choose(self, proposal: Proposal, story: StaleStory, candidates: list[Candidate]) -> Proposal:
         accepted = list(filter(is_accepted, candidates))

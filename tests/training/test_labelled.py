@@ -118,7 +118,7 @@ def test_a_resumed_reader_ends_where_an_unbroken_one_does_and_notices_other_data
 
     def weights(name, folder=data):
         recipe = reader.ReaderRecipe(str(tiny_deberta), None, layers=2)
-        reader.train_reader(recipe, folder, [], tmp_path / name, "cpu", print)
+        reader.train_reader(recipe, reader.LabelledEpochs(folder), tmp_path / name, "cpu", print)
         return (tmp_path / name / "adapter" / "adapter_model.safetensors").read_bytes()
 
     monkeypatch.setattr(reader, "_CHECKPOINT_STEPS", 2)

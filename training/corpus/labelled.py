@@ -50,6 +50,9 @@ class LabelledPair(BaseModel):
     def replace(self, **fields: object) -> LabelledPair:
         return self.model_copy(update=fields)
 
+    def as_mended(self) -> LabelledPair:
+        return self.replace(headline=self.mended, label="fits", stale_words=(), mended=None)
+
     def proposing(self, candidate: str, label: Label, stale_words: tuple[str, ...] = ()) -> LabelledPair:
         return self.replace(
             headline=candidate, replaces=self.headline, label=label, stale_words=stale_words, mended=None
@@ -69,6 +72,10 @@ def labelled_files(data: Path, split: str, *, required: bool = True) -> list[Pat
     if (files := sorted((data / "labelled").glob(f"*-{split}.jsonl*"))) or not required:
         return files
     raise InputError(f"{data / 'labelled'} has no file named NAME-{split}.jsonl or NAME-{split}.jsonl.gz; set --data")
+
+
+def read_labelled_split(data: Path, split: str) -> list[LabelledPair]:
+    return [pair for path in labelled_files(data, split) for pair in read_labelled(path)]
 
 
 def read_labelled(path: Path) -> list[LabelledPair]:

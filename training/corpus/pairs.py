@@ -84,10 +84,10 @@ def read_pairs(path: Path) -> list[Pair]:
     return pairs
 
 
-def split_files(data: Path, split: str) -> list[Path]:
+def split_files(data: Path, split: str, *, required: bool = True) -> list[Path]:
     """The revision histories of one split: `NAME-train.jsonl`, gzipped or not. `headlines-*` has no histories."""
     files = [path for path in sorted(data.glob(f"*-{split}.jsonl*")) if not path.name.startswith("headlines-")]
-    if not files:
+    if required and not files:
         raise InputError(f"{data} has no file named NAME-{split}.jsonl or NAME-{split}.jsonl.gz; set --data")
     return files
 

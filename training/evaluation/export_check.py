@@ -22,7 +22,7 @@ from monitor.text.passages import find_excerpt
 from monitor.text.sentences import Sentence
 
 TOLERANCES = {"float32": 5e-3, "float16": 0.02, "int8": 0.15}
-"""In any log-probability for float32, and in any probability for the others."""
+"""In any probability, but for a float32 writer in any log-probability. An int8 reader's marks count as their RMS."""
 
 _PROMPTS = ["Two hurt in mill fire</s> Two</s> [ Five ] people were hurt in a fire at a mill.", "Ferry sails again"]
 _STORY = "Two people were hurt in a fire at a mill on Monday."
@@ -104,15 +104,17 @@ def verify_reader(
 ) -> float:
     """The difference from transformers in probability. The long text reaches the logarithmic positions."""
     reference, difference = TransformersReader(checkpoint), 0.0
+    precision = ReaderManifest.read(folder).precision
     excerpt = find_excerpt(Sentence("Two hurt in mill fire"), _STORY.replace("Two", "Five"), _STORY)
     for passages in (excerpt.passages, excerpt.passages * 12):
         encoded = encode_excerpt(replace(excerpt, passages=passages), reference.tokenizer)
         ids, types = encoded.ids, encoded.types
         (labels, marks), (true_labels, true_marks) = run(ids, types), reference.run(ids, types)
         # Among hundreds of tokens, one near a half always moves in int8, by an amount that depends on the processor.
-        by_token = np.sqrt(np.mean((expit(marks) - expit(true_marks)) ** 2))
+        gaps = np.abs(expit(marks) - expit(true_marks))
+        by_token = np.sqrt(np.mean(gaps**2)) if precision == "int8" else gaps.max()
         difference = np.max([difference, by_token, *np.abs(softmax(labels) - softmax(true_labels))])
-    if not difference <= TOLERANCES[ReaderManifest.read(folder).precision]:
+    if not difference <= TOLERANCES[precision]:
         raise ExportError(f"the export differs from transformers by {difference:.2g}; try --precision float32")
     return float(difference)
 

@@ -10,4 +10,5 @@ from monitor.errors import ModelError
 def torch_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise ModelError("--device cuda was asked for, but torch sees no CUDA device; use --device cpu")
+    torch.backends.cuda.matmul.allow_tf32 = True
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import re
 from random import Random
 
+from monitor.generator.house_style import in_house_style
 from monitor.text.diff import diff_tokens
+from monitor.text.quantities import Quantity, find_quantities
 from monitor.text.sentences import Sentence
 from training.corpus.labelled import LabelledPair
 from training.synthetic.corruptions import Corrupter
 
 _LAST_CLAUSE = re.compile(r"(?:,| after| as| amid| in| on| over| with) (?:(?!,| as | after ).)*$", re.IGNORECASE)
+_FITTING_CORRUPTED = 0.15
+"""A needless alert gets candidates too."""
+_ROUNDED = 0.15
 
 
 def mended(pair: LabelledPair) -> LabelledPair | None:
@@ -37,7 +43,44 @@ def only_cut(pair: LabelledPair) -> LabelledPair | None:
 
 
 def corrupted(pair: LabelledPair, rng: Random) -> LabelledPair | None:
-    if not pair.mended or "\n" in pair.new_body:
+    if not pair.mended and rng.random() > _FITTING_CORRUPTED:
         return None
-    variant = Corrupter(pair.headline, " ".join(pair.stale_words), pair.new_body, pair.mended).variant(rng)
-    return None if variant is None or variant.false_from is None else pair.proposing(variant.text, "wrong")
+    lead, text = pair.new_body.partition("\n")[0], _true_headline(pair)
+    variant = text and Corrupter(pair.headline, " ".join(pair.stale_words), lead, text).variant(rng)
+    return pair.proposing(variant.text, "wrong") if variant and variant.false_from is not None else None
+
+
+def other_quantity(pair: LabelledPair, rng: Random) -> LabelledPair | None:
+    """A true headline with the story's figure for something else: a share price in the place of a profit."""
+    headline = Sentence(_true_headline(pair) or "")
+    own = list(find_quantities(headline))
+    if not own:
+        return None
+    ways = [
+        (quantity, sentence.span(other.start, other.end))
+        for sentence in (passage.sentence for passage in pair.excerpt().passages)
+        for other in find_quantities(sentence)
+        if not any(_may_mean(other, quantity) for quantity in own)
+        for quantity in own
+        if quantity.dimension == other.dimension
+    ]
+    if not ways:
+        return None
+    quantity, figure = rng.choice(ways)
+    before, after = (
+        headline.text[: headline.offsets[quantity.start][0]],
+        headline.text[headline.offsets[quantity.end - 1][1] :],
+    )
+    text = in_house_style(f"{before}{figure}{after}", pair.headline)
+    return pair.proposing(text, "wrong", (figure,)) if text != pair.headline else None
+
+
+def _true_headline(pair: LabelledPair) -> str | None:
+    return pair.mended if pair.needs_alert else pair.headline
+
+
+def _may_mean(a: Quantity, b: Quantity) -> bool:
+    """One may be the other, rounded or converted. A rank, a time or a vague amount is never put in another's place."""
+    if not all(quantity.value.replace(".", "").isdecimal() for quantity in (a, b)):
+        return True
+    return a.is_converted(b) or math.isclose(float(a.value), float(b.value), rel_tol=_ROUNDED)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -12,15 +11,14 @@ from typing import TypeVar
 
 from monitor.detector.tracking_features import is_summary
 from monitor.text.sentences import split_sentences
-from training.corpus.files import read_lines
-from training.corpus.labelled import Label, LabelledPair, is_held_out
+from training.corpus.claims import vitaminc
+from training.corpus.labelled import LabelledPair, is_held_out
 from training.corpus.pairs import Story, led_stories, read_stories
 from training.synthetic import candidates, developments, placement, slips
 from training.synthetic.backwards import BackwardEditor, Earlier
 
 T = TypeVar("T")
 
-_CLAIM_LABELS: dict[str, Label] = {"supported": "fits", "contradicted": "wrong"}
 _BESIDE_THE_OLD_LEAD, _FIRST_SEEN = 0.25, 0.6
 
 
@@ -28,13 +26,13 @@ class SyntheticMix:
     """Counts are for every 10,000 labelled pairs. Each call of `sample` makes new examples."""
 
     def __init__(self, data: Path, labelled: Sequence[LabelledPair]) -> None:
-        stories, claims = data / "headlines-train.jsonl.gz", data / "claims" / "vitaminc.jsonl.gz"
+        stories = data / "headlines-train.jsonl.gz"
         self._labelled, self._scale = labelled, len(labelled) / 10_000
         self.stories = [_opening(story) for story in led_stories(read_stories(stories))] if stories.exists() else []
-        self._claims = list(_claims(claims)) if claims.exists() else []
+        self._claims = list(vitaminc(data))
 
     def sample(self, rng: Random) -> list[LabelledPair]:
-        return [*self.revisions(rng), *self.statements(rng)]
+        return [*self.revisions(rng), *self.statements(rng), *self._hard_kinds(rng)]
 
     def revisions(self, rng: Random) -> Iterator[LabelledPair]:
         """Those whose point is where the change stands, which the gate learns from too."""
@@ -67,13 +65,13 @@ class SyntheticMix:
             for pair in some(count, self.stories, partial(slips.slipped, edit=kind, rng=rng)):
                 yield pair
                 if rng.random() < 0.4:
-                    yield pair.replace(headline=pair.mended, label="fits", stale_words=(), mended=None)
+                    yield pair.as_mended()
         yield from some(120, range(len(self._labelled)), lambda _: slips.part_and_total(rng))
         yield from some(120, self._labelled, _half_mended)
         yield from some(200, self._claims, lambda pair: pair)
 
-    def hard_kinds(self, rng: Random) -> Iterator[LabelledPair]:
-        """What one epoch leaves the reader worst at: whole articles, a new angle in the lead, vague amounts, and a
+    def _hard_kinds(self, rng: Random) -> Iterator[LabelledPair]:
+        """What the reader is otherwise worst at: whole articles, a new angle in the lead, vague amounts, and a
         headline that has caught up with an update while the old lead has not.
         """
         yield from (pair for pair in self._labelled if pair.needs_alert and not is_summary(pair.new_body))
@@ -87,17 +85,18 @@ class SyntheticMix:
         ):
             pair = pair.replace(old_body=None) if rng.random() < _FIRST_SEEN else pair
             if pair.mended:
-                yield pair.replace(headline=pair.mended, label="fits", stale_words=(), mended=None)
+                yield pair.as_mended()
             if not pair.mended or rng.random() < 0.5:
                 yield pair
 
     def candidates(self, rng: Random) -> Iterator[LabelledPair]:
         """Most are good, as most of a writer's best are: with fewer, the reader learns to doubt every large edit."""
         pairs = [pair for pair in self._labelled if not is_held_out(pair)]
-        articles = [pair for pair in pairs if not is_summary(pair.new_body)]
+        articles = [pair for pair in pairs if pair.needs_alert and not is_summary(pair.new_body)]
         for make, count in (
             (candidates.mended, 1700),
-            (partial(candidates.corrupted, rng=rng), 350),
+            (partial(candidates.corrupted, rng=rng), 500),
+            (partial(candidates.other_quantity, rng=rng), 350),
             (candidates.half_mended, 200),
             (candidates.only_cut, 200),
         ):
@@ -105,6 +104,10 @@ class SyntheticMix:
             for pair in self._some(rng, count, pairs, make):
                 is_moved = placement.has_new_lead(pair) and rng.random() < _BESIDE_THE_OLD_LEAD
                 yield rng.choice((placement.appended, placement.stacked))(pair, rng) if is_moved else pair
+        editor = BackwardEditor(self.stories, rng)
+        for edit, count in ((editor.number, 150), (editor.stage, 50), (editor.tense, 50)):
+            slipped = self._some(rng, count, self.stories, partial(slips.slipped, edit=edit, rng=rng))
+            yield from filter(None, map(candidates.mended, slipped))
 
     def _some(
         self, rng: Random, count: int, items: Sequence[T], make: Callable[[T], LabelledPair | None]
@@ -120,10 +123,3 @@ def _half_mended(pair: LabelledPair) -> LabelledPair | None:
 
 def _opening(story: Story) -> Story:
     return Story(story.source, story.day, story.headline, "\n".join(s.text for s in split_sentences(story.body)[:6]))
-
-
-def _claims(path: Path) -> Iterator[LabelledPair]:
-    for row in map(json.loads, read_lines(path)):
-        if row["label"] in _CLAIM_LABELS and len(row["evidence"].split()) <= 40:
-            claim = row["claim"].removesuffix(" .")
-            yield LabelledPair(headline=claim, new_body=row["evidence"], label=_CLAIM_LABELS[row["label"]])

@@ -6,29 +6,33 @@ positions that a batch uses, and keeps no graph for the frozen lower layers.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from torch.nn import functional
 
-from export.checkpoint import Weights
-from export.deberta import HEAD_WEIGHTS, TOKEN_HEAD, TOKEN_TYPES, relative_buckets
+from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Checkpoint, read_json
+from export.deberta import HEAD_WEIGHTS, TOKEN_HEAD, TOKEN_TYPES, first_adapted_layer, relative_buckets
+from monitor.reader.input import TokenType
 from training.models.frozen import FrozenLinear
+from training.models.reader.examples import ReaderExample
 
 ADAPTED = ("attention.self.query_proj", "attention.self.value_proj", "attention.output.dense", "intermediate.dense")
+_ENTAILMENT = ("entailment", "neutral", "contradiction")
 
 
 class Deberta:
-    def __init__(
-        self, base: Weights, config: Mapping[str, Any], rank: int, first_layer: int, types: int, device: str
-    ) -> None:
-        self._config, self._first_layer = config, first_layer
-        self._base = {name: torch.tensor(weight, device=device) for name, weight in base.items()}
+    def __init__(self, base: Checkpoint, rank: int, first_layer: int, device: str) -> None:
+        config = read_json(base.folder() / "config.json")
+        self._config, self._first_layer, self._device = config, first_layer, device
+        self._base = {name: torch.tensor(weight, device=device) for name, weight in base.weights().items()}
         self._frozen: dict[str, FrozenLinear] = {}
         width = config["hidden_size"]
-        trained = {name: self._base[name].clone() for name in HEAD_WEIGHTS}
-        trained |= {TOKEN_TYPES: torch.zeros(types, width), f"{TOKEN_HEAD}.weight": torch.zeros(1, width)}
+        rows = [config.get("label2id", {}).get(label, row) for row, label in enumerate(_ENTAILMENT)]
+        trained = {name: self._base[name][rows] for name in HEAD_WEIGHTS}
+        trained |= {TOKEN_TYPES: torch.zeros(len(TokenType), width), f"{TOKEN_HEAD}.weight": torch.zeros(1, width)}
         trained[f"{TOKEN_HEAD}.bias"] = torch.full((1,), -2.0)
         for layer in range(first_layer, config["num_hidden_layers"]):
             for name in (f"deberta.encoder.layer.{layer}.{part}" for part in ADAPTED):
@@ -36,6 +40,27 @@ class Deberta:
                 trained[f"{name}.lora_A.weight"] = (2 * torch.rand(rank, inputs) - 1) / inputs**0.5
                 trained[f"{name}.lora_B.weight"] = torch.zeros(outputs, rank)
         self.trained = {name: weight.to(device).requires_grad_() for name, weight in trained.items()}
+
+    @classmethod
+    def of_adapter(cls, checkpoint: Checkpoint, device: str) -> Deberta:
+        first_layer = first_adapted_layer(checkpoint)
+        assert checkpoint.adapter
+        rank = read_json(checkpoint.adapter / ADAPTER_CONFIG)["r"]
+        network = cls(Checkpoint(checkpoint.base, checkpoint.revision), rank, first_layer, device)
+        network.load(load_file(checkpoint.adapter / ADAPTER_WEIGHTS))
+        return network
+
+    def load(self, weights: Mapping[str, Any]) -> None:
+        for name, weight in self.trained.items():
+            weight.data.copy_(weights[name])
+
+    def read(self, examples: Sequence[ReaderExample]) -> tuple[Any, Any]:
+        ids = self.padded([example.ids for example in examples], -1)
+        return self(ids.clamp(min=0), self.padded([example.types for example in examples], 0), ids >= 0)
+
+    def padded(self, rows: Sequence[Sequence[float]], padding: float) -> Any:
+        width = max(map(len, rows))
+        return torch.tensor([[*row, *[padding] * (width - len(row))] for row in rows], device=self._device)
 
     def __call__(self, ids: Any, types: Any, real: Any) -> tuple[Any, Any]:
         """The logits of the labels [B,3], and of each token [B,S]."""

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,19 +16,16 @@ from torch.nn import functional
 
 from export.checkpoint import ADAPTER_CONFIG, ADAPTER_WEIGHTS, TRAINING_CARD, Checkpoint, read_json
 from export.deberta import TOKEN_TYPES
-from monitor.detector.tracking_features import is_summary
 from monitor.errors import InputError
-from monitor.reader.input import TokenType
-from training.corpus.labelled import LabelledPair, labelled_files, read_labelled
 from training.models.batches import shuffled_batches
 from training.models.reader.deberta import ADAPTED, Deberta
-from training.models.reader.examples import IGNORED, ReaderExample, encode_example, epoch_pairs
-from training.synthetic.mix import SyntheticMix
+from training.models.reader.distillation import TaughtEpochs
+from training.models.reader.epochs import LabelledEpochs
+from training.models.reader.examples import IGNORED, ReaderExample
 
 _WARM_UP, _AVERAGED_STEPS, _CHECKPOINT_STEPS = 0.04, 100, 50
 _TOKEN_TYPE_RATE = 10
 """The token types start at zero, and are added to states that are far larger than any weight."""
-_EASY_LOSS, _EASY_KEPT, _SYNTHETIC_KEPT = 0.08, 0.25, 0.6
 
 
 @dataclass(frozen=True)
@@ -43,51 +38,26 @@ class ReaderRecipe:
     learning_rate: float = 5e-4
     batch_size: int = 16
     epochs: int = 2
-    share: float = 1
-    """How many of the examples that are not candidates an epoch has."""
     seed: int = 0
     start_from: str | None = None
 
 
 def train_reader(
     recipe: ReaderRecipe,
-    data: Path,
-    verdicts: Sequence[LabelledPair],
+    epochs: LabelledEpochs | TaughtEpochs,
     output: Path,
     device: str,
     report: Callable[[str], None],
 ) -> None:
-    """Write the running average of the weights to `output`/adapter after each epoch.
-
-    After the first epoch, most summaries that the reader already gets right are skipped, and it also learns to check
-    a writer: from `verdicts` on one's candidates, and from corrupted headlines. The kinds that it finds hard get
-    more examples.
-    """
-    train = [pair for path in labelled_files(data, "train") for pair in read_labelled(path)]
-    trainer, synthetic = _Trainer(recipe, device), SyntheticMix(data, train)
-    identity = asdict(recipe) | {"data": _digest(train)}
+    """Write the running average of the weights to `output`/adapter after each epoch."""
+    trainer, identity = _Trainer(recipe, device), asdict(recipe) | epochs.identity
     output.mkdir(parents=True, exist_ok=True)
     first_epoch, done = trainer.resume(output / "checkpoint.pt", identity)
     for epoch in range(first_epoch, recipe.epochs):
         rng = Random(f"{recipe.seed}.{epoch}")
-        pairs = [
-            pair
-            for pair in epoch_pairs(train, rng)
-            if _key(pair) not in trainer.easy or not is_summary(pair.new_body) or rng.random() < _EASY_KEPT
-        ]
-        pairs += [pair for pair in synthetic.sample(rng) if not epoch or rng.random() < _SYNTHETIC_KEPT]
-        pairs = rng.sample(pairs, math.ceil(recipe.share * len(pairs)))
-        if epoch or recipe.epochs == 1:
-            false, true = ([pair for pair in verdicts if pair.needs_alert == is_false] for is_false in (True, False))
-            pairs += [
-                *false,
-                *rng.sample(true, min(len(true), 3 * len(false) // 2)),
-                *synthetic.candidates(rng),
-                *synthetic.hard_kinds(rng),
-            ]
-        examples = [(_key(pair), encode_example(pair, trainer.tokenizer)) for pair in pairs]
-        batches = shuffled_batches(examples, recipe.batch_size, lambda example: len(example[1].marks), rng)
-        report(f"epoch {epoch + 1}: {len(examples)} examples, {sum(len(e.marks) for _, e in examples)} tokens")
+        examples = epochs.examples(rng, trainer.tokenizer)
+        batches = shuffled_batches(examples, recipe.batch_size, lambda example: len(example.ids), rng)
+        report(f"epoch {epoch + 1}: {len(examples)} examples, {sum(len(example.ids) for example in examples)} tokens")
         losses = []
         for step in range(done, len(batches)):
             share = (epoch + (step + 0.5) / len(batches)) / recipe.epochs
@@ -96,17 +66,9 @@ def train_reader(
                 trainer.checkpoint(output / "checkpoint.pt", identity, (epoch, step + 1))
                 report(f"step {step + 1} of {len(batches)}: loss {sum(losses) / len(losses):.3f}")
                 losses = []
-        trainer.easy, done = set(trainer.learned), 0
+        done = 0
         trainer.publish(output / "adapter", identity | {"epochs_done": epoch + 1})
         trainer.checkpoint(output / "checkpoint.pt", identity, (epoch + 1, 0))
-
-
-def _digest(pairs: Sequence[LabelledPair]) -> str:
-    return hashlib.sha256("".join(pair.model_dump_json(exclude_defaults=True) for pair in pairs).encode()).hexdigest()
-
-
-def _key(pair: LabelledPair) -> str:
-    return hashlib.sha256(f"{pair.headline}\n{pair.new_body}{pair.replaces or ''}".encode()).hexdigest()[:16]
 
 
 class _Trainer:
@@ -116,13 +78,11 @@ class _Trainer:
         config = read_json(base.folder() / "config.json")
         self._recipe, self._device, layers = recipe, device, config["num_hidden_layers"]
         self._layers = range(max(0, layers - recipe.layers), layers)
-        self._model = Deberta(base.weights(), config, recipe.rank, self._layers[0], len(TokenType), device)
+        self._model = Deberta(base, recipe.rank, self._layers[0], device)
         self.tokenizer = Tokenizer.from_file(str(base.folder() / "tokenizer.json"))
-        self.easy: set[str] = set()
-        self.learned: set[str] = set()
         trained = self._model.trained
         if recipe.start_from:
-            self._load(_earlier_weights(Path(recipe.start_from), trained))
+            self._model.load(_earlier_weights(Path(recipe.start_from), trained))
         self._average = {name: weight.detach().clone() for name, weight in trained.items()}
         self._steps = 0
         groups = [
@@ -131,14 +91,18 @@ class _Trainer:
         ]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
 
-    def step(self, batch: Sequence[tuple[str, ReaderExample]], rate: float) -> float:
+    def step(self, batch: Sequence[ReaderExample], rate: float) -> float:
         for group in self._optimiser.param_groups:
             group["lr"] = self._recipe.learning_rate * rate * group["scale"]
-        keys, examples = zip(*batch, strict=True)
-        labels, tokens = self._run(examples)
-        answers = torch.tensor([example.answers for example in examples], device=self._device)
-        losses = -labels.log_softmax(-1).masked_fill(~answers, -torch.inf).logsumexp(-1)
-        marks = self._padded([example.marks for example in examples], IGNORED)
+        labels, tokens = self._model.read(batch)
+        answers, logs = (
+            torch.tensor([example.answers for example in batch], device=self._device),
+            labels.log_softmax(-1),
+        )
+        # Where two labels may be right, either will do.
+        either = logs.masked_fill(answers == 0, -torch.inf).logsumexp(-1)
+        losses = -torch.where(answers.sum(-1) > 1.5, either, (answers * logs).sum(-1))
+        marks = self._model.padded([example.marks for example in batch], IGNORED)
         known = marks != IGNORED
         marking = functional.binary_cross_entropy_with_logits(tokens[known], marks[known], reduction="sum")
         (losses.mean() + 2 * marking / known.sum().clamp(min=1)).backward()
@@ -146,16 +110,14 @@ class _Trainer:
         self._optimiser.step()
         self._optimiser.zero_grad()
         self._steps += 1
-        for name, weight in self._model.trained.items():
-            self._average[name].lerp_(weight.detach(), max(1 / _AVERAGED_STEPS, min(1, 5 / self._steps)))
-        for key, loss in zip(keys, losses.tolist(), strict=True):
-            (self.learned.add if loss < _EASY_LOSS else self.learned.discard)(key)
+        weights = [self._model.trained[name].detach() for name in self._average]
+        torch._foreach_lerp_(list(self._average.values()), weights, max(1 / _AVERAGED_STEPS, min(1, 5 / self._steps)))
         return float(losses.mean().item())
 
     def checkpoint(self, path: Path, identity: dict[str, Any], progress: tuple[int, int]) -> None:
         state = {"identity": identity, "progress": progress, "steps": self._steps, "average": self._average}
         state |= {"weights": self._model.trained, "optimiser": self._optimiser.state_dict()}
-        torch.save(state | {"easy": sorted(self.easy), "learned": sorted(self.learned)}, path.with_suffix(".part"))
+        torch.save(state, path.with_suffix(".part"))
         path.with_suffix(".part").replace(path)
 
     def resume(self, path: Path, identity: dict[str, Any]) -> tuple[int, int]:
@@ -165,10 +127,9 @@ class _Trainer:
         state = torch.load(path, map_location=self._device, weights_only=True)
         if changed := [key for key in identity if state["identity"].get(key) != identity[key]]:
             raise InputError(f"{path} is from a run with another {', '.join(changed)}; choose a new --output")
-        self._load(state["weights"])
+        self._model.load(state["weights"])
         self._optimiser.load_state_dict(state["optimiser"])
         self._average, self._steps = state["average"], state["steps"]
-        self.easy, self.learned = set(state["easy"]), set(state["learned"])
         epoch, step = state["progress"]
         return epoch, step
 
@@ -180,18 +141,6 @@ class _Trainer:
         config |= {"lora_alpha": 2 * recipe.rank, "target_modules": ADAPTED, "layers_to_transform": list(self._layers)}
         for name, fields in ((ADAPTER_CONFIG, config), (TRAINING_CARD, card)):
             (folder / name).write_text(json.dumps(fields, indent=2) + "\n")
-
-    def _load(self, weights: dict[str, Any]) -> None:
-        for name, weight in self._model.trained.items():
-            weight.data.copy_(weights[name])
-
-    def _run(self, examples: Sequence[ReaderExample]) -> tuple[Any, Any]:
-        ids = self._padded([example.input.ids for example in examples], -1)
-        return self._model(ids.clamp(min=0), self._padded([e.input.types for e in examples], 0), ids >= 0)
-
-    def _padded(self, rows: Sequence[Sequence[float]], padding: float) -> Any:
-        width = max(map(len, rows))
-        return torch.tensor([[*row, *[padding] * (width - len(row))] for row in rows], device=self._device)
 
 
 def _earlier_weights(folder: Path, wanted: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from monitor.generator.base import StaleStory
 from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
 from monitor.text.words import text_stems
-from training.corpus.labelled import LabelledPair, is_held_out, labelled_files, read_labelled
+from training.corpus.claims import defacto
+from training.corpus.labelled import LabelledPair, is_held_out, read_labelled_split
 from training.corpus.pairs import lead_stems
 from training.models.writer.examples import Example
 from training.synthetic import placement, slips
@@ -26,9 +27,9 @@ _WITHOUT_HISTORY, _WITHOUT_STALE_WORDS = 0.08, 0.12
 
 def mended_examples(data: Path, reads: InputFormat, made: bool, seed: int) -> tuple[list[Example], list[Example]]:
     """One epoch, which has each mended headline twice and the made-up ones with the first; and those to validate on."""
-    train, valid = ([p for path in labelled_files(data, s) for p in read_labelled(path)] for s in ("train", "valid"))
+    train, valid = (read_labelled_split(data, split) for split in ("train", "valid"))
     train, rng = [pair for pair in train if not is_held_out(pair)], Random(seed)
-    first = [*train, *(_made_up(SyntheticMix(data, train), rng) if made else ())]
+    first = [*train, *defacto(data), *(_made_up(SyntheticMix(data, train), rng) if made else ())]
     examples = [
         example
         for late, pairs in ((False, first), (True, train))

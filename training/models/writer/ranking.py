@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sklearn.linear_model import LogisticRegression
 
+from monitor.detector.assess import Assessor
 from monitor.detector.decide import Detector
 from monitor.errors import InputError
 from monitor.generator.base import Candidate, StaleStory
@@ -17,7 +18,8 @@ from monitor.generator.rank import Ranking, features
 from monitor.messages import digest
 from monitor.text.sentences import Sentence
 from training.corpus.files import read_lines
-from training.corpus.labelled import LabelledPair, is_held_out, labelled_files, read_labelled
+from training.corpus.labelled import LabelledPair, is_held_out, read_labelled_split
+from training.corpus.unlabelled import unlabelled_pairs
 
 THRESHOLD = 0.5
 _LINE = re.compile(r"([0-9a-f]{12})[\s,;]+(yes|no)")
@@ -38,16 +40,24 @@ def read_labels(path: Path) -> dict[str, bool]:
     return labels
 
 
+def assessed_story(pair: LabelledPair, assessor: Assessor) -> tuple[StaleStory, float]:
+    """With the detector's own stale words and evidence, as when serving; and its score."""
+    old_body = pair.old_body or ""
+    alone = None if old_body else assessor.as_it_stands(pair.headline, pair.new_body)
+    found = alone or assessor.compare(pair.headline, old_body, pair.new_body)
+    evidence = found.evidence[0].new if found.evidence else ""
+    return StaleStory(pair.headline, old_body, pair.new_body, found.stale_words, evidence), found.score
+
+
 def held_out_candidates(
     data: Path, detector: Detector, proposer: Proposer
 ) -> Iterator[tuple[LabelledPair, StaleStory, list[Candidate]]]:
-    """With the detector's own stale words and evidence, as when serving."""
-    for path in labelled_files(data, "train"):
-        for pair in (pair for pair in read_labelled(path) if pair.mended and pair.old_body and is_held_out(pair)):
-            found = detector.judge.assessor.compare(pair.headline, pair.old_body or "", pair.new_body)
-            story = StaleStory(
-                pair.headline, pair.old_body or "", pair.new_body, found.stale_words, found.evidence[0].new
-            )
+    """For the mended headlines, and for the unlabelled pairs that raise an alert, which may be needless."""
+    labelled = read_labelled_split(data, "train")
+    mended = (pair for pair in labelled if pair.mended and pair.old_body)
+    for pair in filter(is_held_out, (*mended, *(pair for pair, _ in unlabelled_pairs(data, labelled)))):
+        story, score = assessed_story(pair, detector.judge.assessor)
+        if pair.mended or score >= detector.judge.threshold:
             yield pair, story, replace(proposer, ranking=None).candidates([story])[0]
 
 
@@ -66,7 +76,7 @@ def fit_ranking(
     rows, answers = [], []
     for pair, story, candidates in written:
         known = {c: labels[key] for c in candidates if (key := candidate_key(pair, c.text)) in labels}
-        for candidate, answer in (known or {c: _is_close(pair, c.text) for c in candidates}).items():
+        for candidate, answer in (known or {c: _is_close(pair, c.text) for c in candidates if pair.mended}).items():
             rows.append(features(story, candidate))
             answers.append(answer)
     if len(set(answers)) < 2:
