@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from monitor.text.facts import unit_of
-from monitor.text.numbers import find_numbers
 from monitor.text.passages import Passage, is_labelled_update, shared_terms
 from monitor.text.sentences import Sentence
 
@@ -28,4 +27,4 @@ def passage_features(headline: Sentence, passages: Sequence[Passage]) -> dict[st
 
 
 def _counts(sentence: Sentence) -> set[tuple[str, str]]:
-    return {(n.value, unit_of(sentence, n.start, n.end)) for n in find_numbers(sentence.tokens)}
+    return {(n.value, unit_of(sentence, n.start, n.end)) for n in sentence.numbers}

@@ -8,7 +8,6 @@ from rapidfuzz.distance import OSA
 
 from monitor.text.diff import Change, Edit, diff_tokens
 from monitor.text.facts import is_common_word
-from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence, terms_of
 from monitor.text.words import dice, stem, stems
 
@@ -45,7 +44,7 @@ def tracking_features(headline: Sentence, change: Change) -> dict[str, float]:
     future = _FUTURE.intersection(first_old.tokens) - set(first_new.tokens)
     kept = {sentence.key for sentence in change.old}
     fresh = [index for index, sentence in enumerate(change.new) if sentence.key not in kept]
-    numbers = [{n.value for n in find_numbers(s.tokens)} for s in (headline, first_old, first_new)]
+    numbers = [{n.value for n in s.numbers} for s in (headline, first_old, first_new)]
     features |= {
         "first.reworded": first_old.values != first_new.values,
         "first.only_spelling": bool(edits) and all(map(_is_spelling, edits)),

@@ -10,7 +10,6 @@ from monitor.generator.base import StaleStory
 from monitor.generator.qualifiers import lost_qualifier
 from monitor.text.facts import date_value, is_casualty_unit, is_common_word, negated_words, same_casualty_word, unit_of
 from monitor.text.lexicon import lemmas
-from monitor.text.numbers import find_numbers
 from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence
 from monitor.text.words import fold, is_negation, stem
@@ -114,7 +113,7 @@ class Guard:
         """In title case any word may be a name, so every new word needs a source."""
         known = self._story.change.new_stems | self._headline.stems
         spare = int(self._before_reader)
-        numbers = {index for number in find_numbers(candidate.tokens) for index in range(number.start, number.end)}
+        numbers = {index for number in candidate.numbers for index in range(number.start, number.end)}
         for index, token in enumerate(candidate.tokens):
             word = stem(token)
             if not word or word in known or index in numbers or token in _CONNECTIVES or is_negation(token):
@@ -179,12 +178,12 @@ def _words(sentence: Sentence) -> list[str]:
 
 
 def _quantities(sentence: Sentence) -> list[tuple[str, str]]:
-    return [(n.value, unit_of(sentence, n.start, n.end)) for n in find_numbers(sentence.tokens)]
+    return [(n.value, unit_of(sentence, n.start, n.end)) for n in sentence.numbers]
 
 
 def _values(sentence: Sentence) -> list[str]:
     words = [date_value(token) or stem(token) for token in sentence.tokens if not token[0].isdigit()]
-    return [number.value for number in find_numbers(sentence.tokens)] + words
+    return [number.value for number in sentence.numbers] + words
 
 
 def _is_negative(sentence: Sentence) -> bool:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from monitor.text.lexicon import lemmas
-from monitor.text.numbers import find_numbers
 from monitor.text.sentences import Sentence
-from monitor.text.words import is_negation, stem
+from monitor.text.words import NEGATIONS, is_negation, stem
 
 Kind = Literal["number", "quantity", "name", "date", "negation"]
 
@@ -45,7 +44,7 @@ class Fact(NamedTuple):
 
 def find_facts(sentence: Sentence) -> list[Fact]:
     """The facts of a sentence in sentence case. Each word of a name is a fact of its own."""
-    facts = [Fact("number", *number) for number in find_numbers(sentence.tokens)]
+    facts = [Fact("number", *number) for number in sentence.numbers]
     counted = {index for fact in facts for index in range(fact.start, fact.end)}
     for index, (word, token) in enumerate(zip(sentence.words, sentence.tokens, strict=True)):
         if index in counted or word == word.lower() or not stem(token) or token in _TITLES:
@@ -97,7 +96,9 @@ def same_casualty_word(word: str, known: frozenset[str]) -> bool:
 
 def negated_words(sentence: Sentence) -> set[str]:
     """The first content word after each negation."""
-    negated = set()
+    negated = set[str]()
+    if NEGATIONS.isdisjoint(sentence.tokens) and "n't" not in sentence.key:
+        return negated
     for index, token in enumerate(sentence.tokens):
         following = sentence.tokens[index + 1 : index + 5]
         if is_negation(token) and following[:1] not in (["only"], ["just"], ["."]):

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import sentencex
 
 from monitor.text.normalise import CACHED_LENGTH
-from monitor.text.numbers import find_numbers
+from monitor.text.numbers import Number, find_numbers
 from monitor.text.words import TOKEN, fold, stem, stems, tokenize
 
 
@@ -33,11 +33,14 @@ class Sentence:
         return stems(self.tokens)
 
     @cached_property
+    def numbers(self) -> list[Number]:
+        return list(find_numbers(self.tokens))
+
+    @cached_property
     def values(self) -> list[str]:
         """The tokens with each number as its value, so that respelling one changes nothing."""
-        numbers = list(find_numbers(self.tokens))
-        values = list(self.tokens) if numbers else self.tokens
-        for number in reversed(numbers):
+        values = list(self.tokens) if self.numbers else self.tokens
+        for number in reversed(self.numbers):
             values[number.start : number.end] = [number.value]
         return values
 
@@ -50,7 +53,7 @@ class Sentence:
     def term_of_each_token(self) -> list[str]:
         """Its stem, or the value of the number that it is part of. Stopwords and punctuation have none."""
         terms = list(map(stem, self.tokens))
-        for number in find_numbers(self.tokens):
+        for number in self.numbers:
             terms[number.start : number.end] = [stem(number.value)] * (number.end - number.start)
         return terms
 

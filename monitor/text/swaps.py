@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from monitor.text.aliases import are_aliases
 from monitor.text.diff import SAME_SENTENCE, Change, Edit, diff_tokens
 from monitor.text.facts import Fact, Kind, date_value, find_facts, is_casualty_unit, negated_words, unit_of
-from monitor.text.numbers import agree, find_numbers
+from monitor.text.numbers import agree
 from monitor.text.passages import is_labelled_update
 from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence
@@ -67,14 +67,15 @@ def _in_rewritten_sentences(headline: Sentence, change: Change) -> Iterator[Swap
     ]
     for i, j in related[:_MOST_SENTENCES]:
         old, new = change.old[i], change.new[j]
-        edits = [edit for edit in diff_tokens(old.tokens, new.tokens) if edit.action != "keep"]
-        yield from _negations(headline, change, i, j, edits)
+        yield from _negations(headline, change, i, j)
         yield from _measures(headline, change, i, j)
+        if values.isdisjoint(_possible_values(old)):
+            continue
         old_facts, new_facts = find_facts(old), find_facts(new)
         gone, added = _without(old_facts, new_facts), _without(new_facts, old_facts)
         for fact in gone:
             claim = claims.get((fact.kind, fact.value))
-            successor = claim and _replacement_of(fact, added, old, new, edits)
+            successor = claim and _replacement_of(fact, added, old, new)
             if claim and successor and not _still_stands(headline, claim, change, fact, successor, i, j):
                 span = (successor.start, successor.end)
                 if fact.kind == "name":
@@ -112,13 +113,22 @@ def _claims(headline: Sentence) -> dict[tuple[Kind, str], tuple[int, int]]:
             claims.setdefault(("date", date), (index, index + 1))
         elif headline.words[index] != token:
             claims.setdefault(("name", stem(token)), (index, index + 1))
-    for number in find_numbers(headline.tokens):
+    for number in headline.numbers:
         claims.setdefault(("number", number.value), (number.start, number.end))
     return claims
 
 
 def _numbers(sentence: Sentence) -> set[str]:
-    return {number.value for number in find_numbers(sentence.tokens)}
+    return {number.value for number in sentence.numbers}
+
+
+def _possible_values(sentence: Sentence) -> set[str | None]:
+    """A superset of its facts' values, which is quicker to find."""
+    return {*sentence.stems, *_numbers(sentence), *map(date_value, sentence.tokens)}
+
+
+def _edits(old: Sentence, new: Sentence) -> list[Edit]:
+    return [edit for edit in diff_tokens(old.tokens, new.tokens) if edit.action != "keep"]
 
 
 def _without(facts: list[Fact], others: list[Fact]) -> list[Fact]:
@@ -133,10 +143,10 @@ def _without(facts: list[Fact], others: list[Fact]) -> list[Fact]:
     ]
 
 
-def _replacement_of(fact: Fact, added: list[Fact], old: Sentence, new: Sentence, edits: list[Edit]) -> Fact | None:
+def _replacement_of(fact: Fact, added: list[Fact], old: Sentence, new: Sentence) -> Fact | None:
     """The new fact that took this one's place, or a number that counts the same thing."""
     same_kind = [other for other in added if other.kind == fact.kind]
-    edit = next((e for e in edits if e.old_start < fact.end and fact.start < e.old_start + len(e.old)), None)
+    edit = next((e for e in _edits(old, new) if e.old_start < fact.end and fact.start < e.old_start + len(e.old)), None)
     if edit is None or (fact.kind == "name" and not _only_renames(edit, old, new)):
         return None
     unit = unit_of(old, fact.start, fact.end) if fact.kind == "number" else ""
@@ -174,7 +184,7 @@ def _still_stands(
             continue
         if fact.kind == "date" and fact.value in map(date_value, sentence.tokens):
             return True
-        for number in find_numbers(sentence.tokens):
+        for number in sentence.numbers:
             if number.value == fact.value and (not same_unit or unit_of(sentence, number.start, number.end) == unit):
                 return True
     return not same_unit and i >= _LEAD and closeness < 2
@@ -191,7 +201,7 @@ def _whole_name(span: tuple[int, int], sentence: Sentence, changed: list[Fact]) 
     return start, end
 
 
-def _negations(headline: Sentence, change: Change, i: int, j: int, edits: list[Edit]) -> Iterator[Swap]:
+def _negations(headline: Sentence, change: Change, i: int, j: int) -> Iterator[Swap]:
     old, new = change.old[i], change.new[j]
     before, after = negated_words(old), negated_words(new)
     if before == after or (i >= _LEAD and 2 * len(old.stems & headline.stems) < len(headline.stems)):
@@ -201,14 +211,15 @@ def _negations(headline: Sentence, change: Change, i: int, j: int, edits: list[E
         word = stem(token)
         if word in old.stems & new.stems and (word in before) != (word in after) and (word in after) != denies:
             values = ("", "not") if word in after else ("not", "")
-            yield Swap("negation", (index, index + 1), *values, (edits[0].new_start, edits[0].new_start), i, j)
+            start = _edits(old, new)[0].new_start
+            yield Swap("negation", (index, index + 1), *values, (start, start), i, j)
             return
 
 
 def _in_a_new_lead(headline: Sentence, change: Change) -> Iterator[Swap]:
     """A toll in a fresh opening sentence supersedes the one that may still stand below it."""
     fresh = [j for _, j in change.rewrites if j is not None and j < 2]
-    for claim in find_numbers(headline.tokens) if fresh else ():
+    for claim in headline.numbers if fresh else ():
         unit = unit_of(headline, claim.start, claim.end)
         if not unit:
             continue
@@ -230,7 +241,7 @@ def _in_a_new_lead(headline: Sentence, change: Change) -> Iterator[Swap]:
 def _in_an_update(headline: Sentence, change: Change) -> Iterator[Swap]:
     """So does a toll in a sentence that is labelled as an update. Of several, the lowest on the page counts."""
     updates = [j for _, j in change.rewrites if j is not None and is_labelled_update(change.new[j])]
-    for claim in find_numbers(headline.tokens) if updates else ():
+    for claim in headline.numbers if updates else ():
         unit = unit_of(headline, claim.start, claim.end)
         source = next((i for i, s in enumerate(change.old[:_LEAD]) if claim.value in _numbers(s)), None)
         tolls = [(j, toll) for j in updates for toll in _counting(change.new[j], unit)]
@@ -244,4 +255,4 @@ def _in_an_update(headline: Sentence, change: Change) -> Iterator[Swap]:
 
 
 def _counting(sentence: Sentence, unit: str) -> list[Fact]:
-    return [Fact("number", *n) for n in find_numbers(sentence.tokens) if unit_of(sentence, n.start, n.end) == unit]
+    return [Fact("number", *n) for n in sentence.numbers if unit_of(sentence, n.start, n.end) == unit]
