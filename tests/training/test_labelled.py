@@ -1,6 +1,7 @@
 """The commands that learn from labelled pairs, end to end on made-up stories and tiny models."""
 
 import json
+import shutil
 from random import Random
 
 import numpy as np
@@ -11,16 +12,19 @@ from monitor.errors import InputError, ModelError
 from monitor.generator.base import Candidate, StaleStory
 from monitor.generator.rank import Ranking
 from monitor.runtime.assemble import SHIPPED_CHECKER
+from monitor.settings import Settings
 from monitor.text.numbers import spell
 from tests.support.processes import eventually, json_lines
 from tests.support.stories import HEADLINE, body, mill, update
 from tests.training.test_training import command
+from training.corpus.claims import defacto
 from training.corpus.labelled import LabelledPair, read_labelled
 from training.corpus.pairs import Story
 from training.models.writer.ranking import candidate_key, fit_ranking, read_labels
 from training.synthetic import candidates, developments, placement, slips
 
 PLACES = "Orlby Ternby Marram Fenwick Skarra".split()
+SHIPPED_CACHE = Settings().cache_dir
 
 
 def pair(number):
@@ -140,6 +144,58 @@ def test_a_resumed_reader_ends_where_an_unbroken_one_does_and_notices_other_data
         weights("broken", tmp_path)
 
 
+def test_a_student_learns_what_its_teachers_answer_for_unlabelled_pairs_and_real_candidates(
+    torch, data, tiny_deberta, tmp_path
+):
+    from tokenizers import Tokenizer
+
+    from export.checkpoint import Checkpoint
+    from training.models.reader.deberta import Deberta
+    from training.models.reader.distillation import TaughtEpochs
+
+    teacher, answers = tmp_path / "teacher" / "adapter", tmp_path / "answers.npz"
+    train(data, tiny_deberta, teacher.parent, "--learning-rate", 0.02)
+    (tmp_path / "labelled").mkdir()
+    for split in ("train", "valid"):
+        (tmp_path / "labelled" / f"own-{split}.jsonl").write_text(json_lines(map(pair, range(6))))
+    (tmp_path / "own-train.jsonl").write_text(json_lines([mill(1, "Four"), mill(2, "Six")]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HEADLINE_MONITOR_CACHE_DIR", str(SHIPPED_CACHE))
+        command("train", "transfer-set", teacher, teacher, "--data", tmp_path, "--workers", 1, "--output", answers)
+    tokenizer = Tokenizer.from_file(str(tiny_deberta / "tokenizer.json"))
+    examples = TaughtEpochs(answers).examples(Random(0), tokenizer)
+    texts = [tokenizer.decode(example.ids) for example in examples]
+    for headline in (HEADLINE, HEADLINE.replace("Four", "Six")):
+        assert any(text.startswith("Six people") and text.endswith(headline) for text in texts)
+
+    flags = "--transfer-set", answers, "--learning-rate", 0.02, "--batch-size", 4, "--epochs", 8
+    train(tmp_path, tiny_deberta, tmp_path / "student", *flags)
+    student = Deberta.of_adapter(Checkpoint.at(str(tmp_path / "student" / "adapter")), "cpu")
+    wanted = torch.tensor([example.answers for example in examples])
+    learned = student.read(examples)[0].softmax(-1)
+    assert (learned - wanted).abs().mean() < (wanted.mean(0) - wanted).abs().mean() / 2
+
+    tokenizer.add_tokens(["<new>"])
+    with pytest.raises(InputError, match="another vocabulary"):
+        TaughtEpochs(answers).examples(Random(0), tokenizer)
+    with pytest.raises(InputError, match="not a file that `train transfer-set` wrote"):
+        train(tmp_path, tiny_deberta, tmp_path / "other", "--transfer-set", tmp_path / "own-train.jsonl")
+    with pytest.raises(InputError, match="not an adapter that `train reader` wrote"):
+        command("train", "transfer-set", tiny_deberta, "--data", tmp_path)
+
+
+def test_a_base_whose_labels_are_in_another_order_starts_with_the_same_verdicts(torch, tiny_deberta, tmp_path):
+    from export.checkpoint import Checkpoint
+    from training.models.reader.deberta import Deberta
+
+    shutil.copytree(tiny_deberta, tmp_path / "other")
+    config = json.loads((tiny_deberta / "config.json").read_text())
+    config["label2id"] = {"contradiction": 0, "entailment": 1, "neutral": 2}
+    (tmp_path / "other" / "config.json").write_text(json.dumps(config))
+    usual, other = (Deberta(Checkpoint(str(f)), 2, 1, "cpu").trained for f in (tiny_deberta, tmp_path / "other"))
+    assert torch.equal(other["classifier.weight"], usual["classifier.weight"][[1, 2, 0]])
+
+
 def test_editors_verdicts_train_the_reader_further(data, tiny_deberta, tmp_path, start):
     monitor = start("serve").ready()
     monitor.submit(*(mill(n + 1, toll, article_id=name) for name in "ab" for n, toll in enumerate(("Four", "Six"))))
@@ -230,3 +286,25 @@ def test_made_up_examples_keep_their_labels_true():
         headline="Two hurt as mill shuts", mended="Six hurt as mill reopens", stale_words=("Two", "shuts")
     )
     assert (candidates.half_mended(two).headline, candidates.only_cut(two)) == ("Two hurt as mill reopens", None)
+
+
+@pytest.mark.parametrize(
+    ("story", "wanted"),
+    [
+        ("Shares in Orlby Mills rose 3% after its results.", "Orlby Mills profit up 3%"),
+        ("Profit at Orlby Mills rose by 19.6%.", None),
+        ("Orlby Mills, which has 300 workers, made £2m.", None),
+    ],
+)
+def test_only_a_figure_of_the_same_kind_for_another_thing_makes_a_false_candidate(story, wanted):
+    fits = LabelledPair(headline="Orlby Mills profit up 20%", new_body=story, label="fits")
+    made = candidates.other_quantity(fits, Random(0))
+    assert (made and (made.headline, made.label)) == (wanted and (wanted, "wrong"))
+
+
+def test_a_correction_that_only_cuts_is_not_learned(tmp_path):
+    claim = {"claim": "Two boats sank near Orlby.", "evidence": "Three boats sank."}
+    rows = [claim | {"corrected": text} for text in ("Three boats sank near Orlby.", "Two boats sank.", None)]
+    (tmp_path / "claims").mkdir()
+    (tmp_path / "claims" / "defacto.jsonl.gz").write_text(json_lines(rows))
+    assert [(p.stale_words, p.mended) for p in defacto(tmp_path)] == [(("Two",), "Three boats sank near Orlby")]
