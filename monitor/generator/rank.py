@@ -20,7 +20,7 @@ FORMAT = 1
 
 _UNLIKELY = -12.0
 """The log-probability of a candidate that BART did not write."""
-_OPENING = 3
+_OPENING, _SUBJECT_AND_VERB = 3, 7
 
 
 class Ranking(BaseModel):
@@ -70,6 +70,8 @@ def features(story: StaleStory, candidate: Candidate) -> dict[str, float]:
     before, stale = _terms(*change.old[:_OPENING]), _terms(*map(Sentence, story.stale_words))
     terms, current = _terms(text), _terms(headline)
     added, cut = terms - current, current - terms
+    new_figures, gone_figures = _figures(text) - _figures(headline), _figures(headline) - _figures(text)
+    earlier_figures = _figures(*change.old)
     values = {
         "likelihood": _likelihood(candidate),
         "exact_substitution": candidate.exact,
@@ -83,6 +85,10 @@ def features(story: StaleStory, candidate: Candidate) -> dict[str, float]:
         "cuts_standing": min(3, len(cut & in_story - stale)),
         "is_behind": not stale,
         "bare_verb": _has_bare_verb(headline, text),
+        "past_tense": any(_is_past(word) for word in text.tokens[:_SUBJECT_AND_VERB] if word not in headline.tokens),
+        "joins_unsourced": bool(added) and min(3, len(text.terms & headline.terms - story.excerpt.terms)),
+        "figure_was_unsourced": bool(new_figures and gone_figures - earlier_figures),
+        "figure_is_no_news": bool(gone_figures and new_figures & earlier_figures),
     }
     if reading := candidate.reading:
         values |= {"reader_wrong": math.log(reading.wrong + 1e-3), "reader_behind": math.log(reading.behind + 1e-3)}
@@ -100,6 +106,15 @@ def _has_bare_verb(headline: Sentence, text: Sentence) -> bool:
         word in promised and before not in ("to", "will") and not before.endswith("s")
         for before, word in pairwise(text.tokens)
     )
+
+
+def _is_past(word: str) -> bool:
+    forms = verb_forms(word)
+    return forms.get("VBD") == word != forms["VB"]
+
+
+def _figures(*sentences: Sentence) -> set[str]:
+    return {number.value for sentence in sentences for number in sentence.numbers}
 
 
 def _terms(*sentences: Sentence) -> frozenset[str]:
