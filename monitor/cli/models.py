@@ -184,7 +184,7 @@ def ranking(
     from monitor.runtime.assemble import build_detector, build_proposer
     from training.models.writer.ranking import read_labels, train_ranking
 
-    known, settings = read_labels(labels) if labels else {}, o.settings_from(context, generator="auto", threshold=0)
+    known, settings = read_labels(labels) if labels else {}, o.settings_from(context, generator="auto")
     train_ranking(data, build_detector(settings), build_proposer(settings), known, typer.echo).save(output)
     typer.echo(f"Wrote {output}. Use it with the `ranking` setting.")
 
