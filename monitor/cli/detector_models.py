@@ -75,7 +75,7 @@ def reader(
     recipe = replace(recipe, **flags)
     if base:
         recipe = replace(recipe, base=str(Path(base).resolve()) if Path(base).is_dir() else base, revision=None)
-    valid = labelled_files(data, "valid", required=not earlier)
+    valid = labelled_files(data, "valid", required=not (earlier and (earlier / CALIBRATION).exists()))
     examples = TaughtEpochs(transfer_set) if transfer_set else LabelledEpochs(data, _verdicts(verdicts, data), share)
     train_reader(recipe, examples, output, torch_device(device).type, typer.echo)
     if earlier and not valid:
