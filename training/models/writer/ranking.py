@@ -21,7 +21,8 @@ from training.corpus.files import read_lines
 from training.corpus.labelled import LabelledPair, is_held_out, read_labelled_split
 from training.corpus.unlabelled import unlabelled_pairs
 
-THRESHOLD = 0.5
+THRESHOLD = 0.65
+"""Of the proposals from one half up to this, a third were false."""
 _LINE = re.compile(r"([0-9a-f]{12})[\s,;]+(yes|no)")
 
 
