@@ -47,14 +47,14 @@ def export(
     """Turn a writer or a reader into ONNX graphs, and check them against transformers if that is installed."""
     from export.build import Target, export_model
     from export.checkpoint import Checkpoint, ExportError
-    from monitor.detector.calibration import Calibration
+    from monitor.detector.calibration import CALIBRATION, Calibration
     from monitor.generator.bart.generator import SHIPPED_ADAPTER, SHORTLIST
     from monitor.reader.engine import OnnxReader
     from monitor.runtime.assemble import SHIPPED_READER
     from training.evaluation.export_check import can_verify, verify, verify_reader
 
     def check(source: Checkpoint, folder: Path) -> None:
-        if source.is_reader() and source.adapter:
+        if source.adapter and (source.adapter / CALIBRATION).exists():  # a checker needs none
             Calibration.load(source.adapter).save(folder)
         if not can_verify(source):
             typer.echo("Not verified: that needs the train extra.")
@@ -76,7 +76,8 @@ def export(
         export_model(source, output, Target(precision, SHORTLIST if shortlist else None), partial(check, source))
     except ExportError as error:
         raise ModelError(str(error)) from error
-    typer.echo(f"Wrote {output}. Use it with {'--reader' if source.is_reader() else '--model'}.")
+    use = "--reader" if (output / CALIBRATION).exists() else "`checker`" if source.is_reader() else "--model"
+    typer.echo(f"Wrote {output}. Use it with {use}.")
 
 
 @train.command()

@@ -180,6 +180,7 @@ def test_a_chosen_alternative_stays_and_a_slow_or_failed_save_says_so(editor, st
     monitor.submit(pier | {"version": 1, "body": planned}, pier | {"version": 2, "body": closed})
     stale(monitor, "b")
     card(page, "a").get_by_text("alternative").click()
+    first = card(page, "a").locator(".proposed").inner_text()
     card(page, "a").get_by_role("radio").nth(1).check()
     chosen = card(page, "a").locator(".proposed").inner_text()
     monitor.submit(pier | {"version": 3, "body": f"{closed}\nIt rained."})
@@ -193,7 +194,7 @@ def test_a_chosen_alternative_stays_and_a_slow_or_failed_save_says_so(editor, st
         getattr(held.pop(), outcome)()
         expect(card(page, "a")).to_contain_text("could not be reached" if outcome == "abort" else "Accepted by")
     expect(card(page, "b")).to_be_focused()
-    assert verdicts(monitor, 1)[0][2] == chosen != "Harbour board closes old pier"
+    assert verdicts(monitor, 1)[0][2] == chosen != first
 
 
 def test_history_stories_flags_and_mutes(page, monitor):

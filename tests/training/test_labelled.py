@@ -221,7 +221,9 @@ def test_editors_verdicts_train_the_reader_further(data, tiny_deberta, tmp_path,
     ("model", "precision"), [("--reader", "int8"), ("--reader", "float16"), (SHIPPED_CHECKER, "int8")]
 )
 def test_the_shipped_readers_agree_with_transformers(torch, tmp_path, model, precision):
-    assert "Verified" in command("export", model, "--precision", precision, "--output", tmp_path / "reader")
+    printed = command("export", model, "--precision", precision, "--output", tmp_path / "reader")
+    assert "Verified" in printed
+    assert f"Use it with {'--reader' if model == '--reader' else '`checker`'}" in printed
 
 
 def test_the_writer_learns_mended_headlines_and_notices_other_data(data, tiny_bart, tmp_path):
