@@ -76,7 +76,9 @@ def export(
         export_model(source, output, Target(precision, SHORTLIST if shortlist else None), partial(check, source))
     except ExportError as error:
         raise ModelError(str(error)) from error
-    use = "--reader" if (output / CALIBRATION).exists() else "`checker`" if source.is_reader() else "--model"
+    use = "--model"
+    if source.is_reader():
+        use = "--reader" if (output / CALIBRATION).exists() else "`checker`"
     typer.echo(f"Wrote {output}. Use it with {use}.")
 
 

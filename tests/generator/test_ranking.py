@@ -76,8 +76,9 @@ def test_an_untitled_story_is_headlined_from_its_lead_and_not_from_a_promotion()
     ],
 )  # fmt: skip
 def test_the_proposal_tells_the_new_stage_of_the_story(headline, old, new, wanted, unwanted, detector, request):
+    text = update(headline, old, new, generator="auto", detector=detector).proposal.proposed_headline
+    assert unwanted not in text
     if (wanted, detector) == ("safe", "reader"):
         reason = "a known failure: it keeps the subject, and says that the lifeboat found the kayaker"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
-    text = update(headline, old, new, generator="auto", detector=detector).proposal.proposed_headline
-    assert (wanted in text, unwanted in text) == (True, False), text
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+    assert wanted in text
