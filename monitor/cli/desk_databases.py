@@ -14,24 +14,34 @@ from monitor.settings import Settings
 
 
 def desk_databases(settings: Settings) -> Iterator[Database]:
-    """The service may be running. With a broker, the desk's database is read from Kafka, on any machine."""
-    embedded, on_kafka = settings.data_dir / DATABASE, settings.data_dir / f"{settings.topic_prefix}desk.sqlite3"
-    paths = [path for path in (embedded, on_kafka) if path.exists()]
+    """That of `serve` and that of a desk worker, which may be running. With a broker, the second comes from Kafka."""
+    embedded, workers_copy = settings.data_dir / DATABASE, settings.worker_database_path("desk")
+    local = [path for path in (embedded, workers_copy) if path.exists()]
+    if not settings.uses_kafka:
+        yield from _opened(local or [embedded])  # opening a missing one raises the error that says what to do
+        return
     with TemporaryDirectory() as folder:
-        if settings.uses_kafka:
-            try:
-                asyncio.run(_rebuild(settings, rebuilt := Path(folder) / DATABASE, has_file=on_kafka in paths))
-                paths = [*(path for path in paths if path != on_kafka), rebuilt]
-            except BrokerError as error:
-                if not paths:
-                    raise
-                log.warning("reading only this machine's copy, which may be out of date", cause=str(error))
-        for path in paths or [embedded]:
-            with Database(path, read_only=True) as database:
-                yield database
+        rebuilt = Path(folder) / DATABASE
+        try:
+            asyncio.run(_rebuild(settings, rebuilt, may_use_feedback=workers_copy not in local))
+        except BrokerError as error:
+            if not local:
+                raise
+            log.warning("reading only this machine's copy, which may be out of date", cause=str(error))
+            paths = local
+        else:
+            paths = [embedded, rebuilt] if embedded in local else [rebuilt]
+        yield from _opened(paths)
 
 
-async def _rebuild(settings: Settings, path: Path, *, has_file: bool) -> None:
+def _opened(paths: list[Path]) -> Iterator[Database]:
+    for path in paths:
+        with Database(path, read_only=True) as database:
+            yield database
+
+
+async def _rebuild(settings: Settings, path: Path, *, may_use_feedback: bool) -> None:
+    """From the desk's changelog. Without that, the feedback topic has the verdicts, but less than a worker's copy."""
     from monitor.runtime.kafka.backfill import Backfill
     from monitor.runtime.kafka.replica import open_replica
     from monitor.runtime.kafka.topics import Topics, ensure_topics
@@ -45,6 +55,7 @@ async def _rebuild(settings: Settings, path: Path, *, has_file: bool) -> None:
                 await replica.catch_up()
             if replica.is_whole:
                 return
-        if has_file or topics.feedback in unusable:
-            raise BrokerError(f"the topic {topics.desk}: {unusable.get(topics.desk, 'no desk has written to it yet')}")
-        await Backfill(settings).fill_verdicts(database)
+        if may_use_feedback and topics.feedback not in unusable:
+            await Backfill(settings).fill_verdicts(database)
+            return
+    raise BrokerError(f"the topic {topics.desk}: {unusable.get(topics.desk, 'no desk has written to it yet')}")

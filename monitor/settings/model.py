@@ -152,6 +152,10 @@ class Settings(BaseSettings):
     def keys_path(self) -> Location:
         return self.keys_file or self.data_dir / "keys.json"
 
+    def worker_database_path(self, role: str) -> Location:
+        """Where a Kafka worker in this role keeps its database."""
+        return self.data_dir / f"{self.topic_prefix}{role}.sqlite3"
+
     @model_validator(mode="after")
     def _brands_are_apart(self) -> Self:
         if DEFAULT_BRAND in self.brands:

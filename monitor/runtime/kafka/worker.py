@@ -189,8 +189,7 @@ class _Worker:
         consume(self.service, build_app(self._settings, f"desk-{database.identity}"), handlers)
 
     def _database(self, role: str) -> Database:
-        path = self._settings.data_dir / f"{self._settings.topic_prefix}{role}.sqlite3"
-        return self._stack.enter_context(Database(path))
+        return self._stack.enter_context(Database(self._settings.worker_database_path(role)))
 
     def _stores(self) -> Callable[[int], LocalStore]:
         if self._settings.state_store == "memory":
