@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 from monitor.infra.clock import TRUSTED
@@ -23,12 +25,23 @@ ARTICLE_ID_IN = dict.fromkeys(_BY_COLUMN, "article_id") | {
 """Each table from which a story is erased, and what names the story there."""
 
 
-def erase(db: Database, erasure: Erasure) -> bool:
-    """False for one that has been carried out before. The text stays in the file until `Database.scrub`."""
+@contextmanager
+def scrubbing_transaction(db: Database) -> Iterator[None]:
+    """A transaction after which the file is scrubbed, if a story was erased in it."""
+    last_erasure = "SELECT max(rowid) FROM erasures"
+    before = db.value(last_erasure)
+    with db.transaction():
+        yield
+    if db.value(last_erasure) != before:
+        db.scrub()
+
+
+def erase(db: Database, erasure: Erasure) -> None:
+    """One that has been carried out before is skipped. The text stays in the file until `Database.scrub`."""
     article_id = erasure.article_id
     with db.transaction():
         if is_erased(db, article_id, erasure.erased_at):
-            return False
+            return
         db.run("REPLACE INTO erasures VALUES (?, ?)", article_id, erasure.erased_at.timestamp())
         # If the story comes back, its proposals have to count above those that a webhook's reader has seen.
         highest = """SELECT coalesce(max(json_extract(CAST(state AS TEXT), '$.sequence')), 0) FROM articles
@@ -42,7 +55,6 @@ def erase(db: Database, erasure: Erasure) -> bool:
         db.run(sql, json.dumps(article_id.removeprefix(f"{erasure.brand}::")))
         db.run("UPDATE activity SET detail = NULL WHERE article_id = ?", article_id)
         note_activity(db, "erase", erasure.editor, erasure.brand, article_id)
-    return True
 
 
 def is_known(db: Database, article_id: str) -> bool:

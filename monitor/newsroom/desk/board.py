@@ -83,14 +83,12 @@ class Board:
             for proposal_id in {proposal.proposal_id, last["proposal_id"] if last else proposal.proposal_id}:
                 self.touch(proposal_id)
 
-    def erase(self, erasure: Erasure) -> bool:
-        """False for one that has been carried out before."""
+    def erase(self, erasure: Erasure) -> None:
         with self.db.transaction():
-            is_new = erase(self.db, erasure)
+            erase(self.db, erasure)
             self.touch()
             for forget in self.on_erasure:
                 forget()
-        return is_new
 
     def forget_verdicts(self, days: float) -> None:
         """A proposal that is still in History is no longer shown with its verdict, or found by it."""

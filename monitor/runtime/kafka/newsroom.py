@@ -12,7 +12,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 from queue import Queue
 from typing import TypeVar
 
@@ -24,7 +23,7 @@ from monitor.infra.database import Database
 from monitor.infra.logs import log, where
 from monitor.intake.validate import Record, field_name, validate
 from monitor.messages import DeadLetter, Erasure, Feedback, Flag, Message, Report, Revision
-from monitor.newsroom.erasure import erase
+from monitor.newsroom.erasure import erase, scrubbing_transaction
 from monitor.runtime.kafka.connection import MESSAGE_BYTES, KafkaPublisher, Outgoing, open_publisher
 from monitor.runtime.kafka.envelopes import FORMAT, Envelope, outputs_of
 from monitor.runtime.kafka.reading import read_topic
@@ -38,7 +37,6 @@ M = TypeVar("M", bound=Message)
 
 _CONFIRM_SECONDS = 60
 _SEND_AT_ONCE = 500
-_LAST_ERASURE = "SELECT max(rowid) FROM erasures"
 _FROM_THE_DESK: TypeAdapter[Feedback | Flag | Erasure] = TypeAdapter(Feedback | Flag | Erasure)
 
 
@@ -124,13 +122,17 @@ async def send_records(
 
 async def follow_erasures(settings: Settings, database: Database) -> None:
     """For the poller, which consumes nothing else."""
+
+    def carry_out(erasure: Erasure) -> None:
+        with scrubbing_transaction(database):
+            erase(database, erasure)
+
     while True:
         try:
             async for record in read_topic(settings, Topics.of(settings).status, follow=True):
                 with suppress(ValueError):
-                    erasure = Report.model_validate_json(record.value or b"").erasure
-                    if erasure is not None and await asyncio.to_thread(partial(erase, database, erasure)):
-                        await asyncio.to_thread(database.scrub)
+                    if erasure := Report.model_validate_json(record.value or b"").erasure:
+                        await asyncio.to_thread(carry_out, erasure)
         except (BrokerError, KafkaError) as error:
             log.warning("cannot hear of erasures, which needs Read on the status topic", cause=type(error).__name__)
             await asyncio.sleep(60)
@@ -158,8 +160,7 @@ def stored(
     """
 
     def store(batch: Sequence[Delivery]) -> None:
-        erasures = database.value(_LAST_ERASURE)
-        with database.transaction():
+        with scrubbing_transaction(database):
             for delivery in (delivery for delivery in batch if time.time() - delivery.timestamp < newer_than):
                 try:
                     keep(kind.model_validate_json(delivery.value or b""), delivery)
@@ -168,8 +169,6 @@ def stored(
                     log.warning(
                         f"skipping a record that is not a {kind.__name__}", position=delivery.position, cause=cause
                     )
-        if database.value(_LAST_ERASURE) != erasures:
-            database.scrub()
 
     async def handle(waiting: Sequence[Delivery]) -> int:
         await asyncio.to_thread(store, batch := batch_of(waiting))
