@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sqlite3
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -40,8 +41,7 @@ class Board:
         """Of an article's messages the highest `sequence` counts, in whatever order they come."""
         db, at = self.db, proposal.created_at.timestamp()
         with db.transaction():
-            sql = "SELECT * FROM proposals WHERE article_id = ? ORDER BY sequence DESC LIMIT 1"
-            last = db.row(sql, proposal.article_id)
+            last = latest_proposal(db, proposal.article_id)
             if (last and proposal.sequence <= last["sequence"]) or self._is_erased(proposal):
                 return
             shown = last and last["status"] == "open" and Proposal.model_validate_json(last["proposal"])
@@ -213,6 +213,10 @@ class Board:
         still_open = "SELECT article_id FROM proposals WHERE status = 'open'"
         yesterday = (TRUSTED.now() - timedelta(days=1)).timestamp()
         self.db.run(f"DELETE FROM bodies WHERE created_at < ? AND article_id NOT IN ({still_open})", yesterday)
+
+
+def latest_proposal(db: Database, article_id: str) -> sqlite3.Row | None:
+    return db.row("SELECT * FROM proposals WHERE article_id = ? ORDER BY sequence DESC LIMIT 1", article_id)
 
 
 def _columns(proposal: Proposal) -> tuple[object, ...]:

@@ -26,6 +26,7 @@ def stored_card(db: Database, publishers: Mapping[str, CmsPublisher], number: in
     row = db.rows(f"{_ROW} WHERE p.rowid = ?", number)[0]
     proposal = Proposal.model_validate_json(row["shown"] or row["proposal"])
     before = db.row(_BEFORE, row["article_id"], row["sequence"])
+    latest = is_latest(db, row)
     return card_of(proposal) | {
         **{
             name: row[name]
@@ -35,8 +36,8 @@ def stored_card(db: Database, publishers: Mapping[str, CmsPublisher], number: in
         "opened_at": row["stale_since"],
         "closing": Proposal.model_validate_json(row["proposal"]).reason if row["status"] != "open" else None,
         "can_publish": can_publish(publishers, proposal),
-        "is_latest": is_latest(db, row),
-        "can_reopen": is_latest(db, row) and still_stands(row),
+        "is_latest": latest,
+        "can_reopen": latest and still_stands(row),
         "verdict": _verdict(row),
         "overtaken": _verdict(before) if before and _never_took_effect(before) else None,
     }

@@ -57,7 +57,7 @@ def export_feedback(verdicts: Iterable[Feedback], shape: Shape) -> Iterator[str]
 
 def as_labelled(feedback: Feedback) -> list[dict[str, Any]]:
     """A new headline confirms the alert, and a dismissal says that the old one fits."""
-    if not feedback.current_headline or (not feedback.headline and feedback.reason in NOT_A_LABEL):
+    if not _judges_a_headline(feedback):
         return []
     texts = {"headline": feedback.current_headline, "old_body": feedback.old_body, "new_body": feedback.new_body}
     texts["mended"] = feedback.headline or ""
@@ -70,11 +70,7 @@ def as_labelled(feedback: Feedback) -> list[dict[str, Any]]:
 
 def as_revisions(feedback: Feedback) -> list[dict[str, Any]]:
     """The two versions that the editor compared, the second with the headline that the editor left."""
-    if (
-        not feedback.current_headline
-        or not feedback.old_body
-        or (not feedback.headline and feedback.reason in NOT_A_LABEL)
-    ):
+    if not (_judges_a_headline(feedback) and feedback.old_body):
         return []
     shared = {"article_id": f"{feedback.article_id}#{feedback.proposal_id}", "source": feedback.source}
     texts = (
@@ -87,6 +83,11 @@ def as_revisions(feedback: Feedback) -> list[dict[str, Any]]:
         | {"headline": as_html(headline), "body": as_html(body)}
         for version, (headline, body) in enumerate(texts, start=1)
     ]
+
+
+def _judges_a_headline(feedback: Feedback) -> bool:
+    """Whether the verdict says that the current headline was right, or that it was wrong."""
+    return bool(feedback.current_headline and (feedback.headline or feedback.reason not in NOT_A_LABEL))
 
 
 def spreadsheet_row(cells: Iterable[object]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -73,7 +74,7 @@ class Verdicts:
     def give(self, proposal_id: str, request: VerdictRequest, owner: str = "") -> Feedback:
         """The first verdict on a proposal wins, and only its `owner` can take it back."""
         with self._db.transaction():
-            proposal = self._still_open(proposal_id)
+            proposal = self._require_open(proposal_id)
             if request.current_headline not in (None, proposal.current_headline):
                 raise Refusal(409, "The headline has changed since you read it. Please look again.")
             sql = "SELECT old_body, new_body FROM bodies WHERE article_id = ? AND sequence = ?"
@@ -232,16 +233,20 @@ class Verdicts:
         self._db.scrub()
         return erasure.model_copy(update={"was_known": was_known})
 
-    def _require_latest(self, proposal_id: str) -> Proposal:
+    def _proposal_row(self, proposal_id: str) -> sqlite3.Row:
         if not (row := self._db.row("SELECT * FROM proposals WHERE proposal_id = ?", proposal_id)):
             raise Refusal(404, "There is no such proposal.")
+        return row
+
+    def _require_latest(self, proposal_id: str) -> Proposal:
+        row = self._proposal_row(proposal_id)
         if not is_latest(self._db, row):
             raise Refusal(409, "The story has a newer proposal.")
         if row["is_moot"]:
             raise Refusal(409, "The story or its headline has changed since.")
         return Proposal.model_validate_json(row["proposal"])
 
-    def _still_open(self, proposal_id: str) -> Proposal:
+    def _require_open(self, proposal_id: str) -> Proposal:
         for table in ("verdicts", "pending_verdicts"):
             if stored := self._db.value(f"SELECT feedback FROM {table} WHERE proposal_id = ?", proposal_id):
                 first = Feedback.model_validate_json(stored)
@@ -249,9 +254,7 @@ class Verdicts:
                 raise Refusal(
                     409, f"{first.editor or 'Another editor'} has already {PAST_TENSE[first.action]} this{outcome}"
                 )
-        row = self._db.row("SELECT * FROM proposals WHERE proposal_id = ?", proposal_id)
-        if row is None:
-            raise Refusal(404, "There is no such proposal.")
+        row = self._proposal_row(proposal_id)
         if row["status"] != "open":
             raise Refusal(409, f"The story has moved on: this proposal was closed by {row['closed_by']}.")
         return Proposal.model_validate_json(row["proposal"])

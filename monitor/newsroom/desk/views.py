@@ -11,7 +11,7 @@ from monitor.brands import BrandSet
 from monitor.infra.database import Database
 from monitor.messages import PAST_TENSE, Decision, Feedback, Job, Proposal
 from monitor.newsroom.alerts.wording import story_link
-from monitor.newsroom.desk.board import CLEARED
+from monitor.newsroom.desk.board import CLEARED, latest_proposal
 from monitor.newsroom.desk.cards import marked
 from monitor.text.links import is_url, search_keys
 from monitor.text.words import searchable
@@ -57,6 +57,12 @@ def closed_rows(db: Database, brands: BrandSet, search: str, limit: int) -> list
     return [row[0] for row in db.rows(f"{sql} ORDER BY closed_at DESC LIMIT ?", *words, limit)]
 
 
+def changed_rows(db: Database, brands: BrandSet, held: Sequence[int], since: int) -> list[int]:
+    """Those of a desk's cards that have changed after the stamp `since`."""
+    sql = "SELECT rowid FROM proposals WHERE rowid IN (SELECT value FROM json_each(?)) AND changed > ?"
+    return [row for (row,) in db.rows(f"{sql} AND {brands.sql}", json.dumps(held), since)]
+
+
 def gone_rows(db: Database, brands: BrandSet, held: Sequence[int]) -> list[int]:
     """Those of a desk's cards that it may no longer show, because they have been erased."""
     shown = f"SELECT 1 FROM proposals WHERE rowid = value AND {brands.sql}"
@@ -79,18 +85,21 @@ def find_story(db: Database, article_id: str) -> dict[str, Any] | None:
 
 def _story(db: Database, row: Any) -> dict[str, Any]:
     """`desk` is `open`, `flagged` by an editor, or what has closed its proposal since its last revision."""
-    sql = "SELECT * FROM proposals WHERE article_id = ? ORDER BY sequence DESC LIMIT 1"
-    last, desk = db.row(sql, row["article_id"]), None
+    last, desk = latest_proposal(db, row["article_id"]), None
     if last and last["status"] == "open":
         desk = "flagged" if Proposal.model_validate_json(last["proposal"]).flagged_by else "open"
     elif last and last["closed_by"] == CLEARED and row["outcome"] == "stale":
-        desk = "cleared" if Proposal.model_validate_json(last["proposal"]).second_opinion == "fits" else "unconfirmed"
+        desk = _second_opinion_outcome(Proposal.model_validate_json(last["proposal"]))
     elif last and last["closed_by"] in PAST_TENSE and last["closed_at"] >= row["decided_at"]:
         desk = last["closed_by"]
     sql = """SELECT json_extract(CAST(decision AS TEXT), '$.checked') FROM decisions
         WHERE article_id = ? AND decided_at = ? ORDER BY rowid DESC"""
     checked = db.value(sql, row["article_id"], row["decided_at"])
     return dict(row) | {"url": story_link(row["url"]), "checked": checked, "desk": desk}
+
+
+def _second_opinion_outcome(closing: Proposal) -> str:
+    return "cleared" if closing.second_opinion == "fits" else "unconfirmed"
 
 
 def timeline(db: Database, article_id: str) -> list[dict[str, Any]]:
@@ -114,7 +123,5 @@ def timeline(db: Database, article_id: str) -> list[dict[str, Any]]:
     for stored, closed_at in db.rows(sql, article_id, CLEARED):
         cleared, after = Proposal.model_validate_json(stored), datetime.fromtimestamp(closed_at + 0.001, UTC)
         entry = cleared.model_dump(include={"version", "reason"}) | {"headline": cleared.current_headline}
-        entries.append(
-            entry | {"outcome": "cleared" if cleared.second_opinion == "fits" else "unconfirmed", "decided_at": after}
-        )
+        entries.append(entry | {"outcome": _second_opinion_outcome(cleared), "decided_at": after})
     return sorted(entries, key=lambda entry: entry["decided_at"], reverse=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -65,9 +64,7 @@ def page_routes(access: Access, verdicts: Verdicts, owners: Ownership, brands: M
     @router.get("/v1/board/changed")
     def changed(held: _Rows, since: int = Query(ge=0, lt=2**62), caller: Caller = viewer) -> dict[str, Any]:
         stamp, rows, visible = verdicts.board.stamp, _numbers(held), caller.brands("read")
-        sql = "SELECT rowid FROM proposals WHERE rowid IN (SELECT value FROM json_each(?)) AND changed > ?"
-        found = db.rows(f"{sql} AND {visible.sql}", json.dumps(rows), since)
-        cards = [stored_card(db, verdicts.publishers, row) for (row,) in found]
+        cards = [stored_card(db, verdicts.publishers, row) for row in views.changed_rows(db, visible, rows, since)]
         return {"stamp": stamp, "cards": cards, "gone": views.gone_rows(db, visible, rows)}
 
     @router.get("/v1/board/story")
