@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from typing import NamedTuple
 
 from monitor.infra.clock import TRUSTED
 from monitor.infra.database import Database
@@ -25,6 +26,22 @@ _MOST_NAMES = 40
 _NOT_NEWS_OF_A_STORY = ("late", "rejected")
 
 
+class _Story(NamedTuple):
+    """The first columns of a row of `stories`."""
+
+    article_id: str
+    decided_at: float
+    outcome: str
+    headline: str | None
+    source: str | None
+    section: str | None
+    url: str | None
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> _Story:
+        return cls(*(row[name] for name in cls._fields))
+
+
 class Board:
     def __init__(self, database: Database) -> None:
         self.db = database
@@ -35,7 +52,7 @@ class Board:
             for (proposal_id,) in database.rows("SELECT proposal_id FROM proposals WHERE words IS NULL"):
                 self.index(proposal_id)
             for row in database.rows("SELECT * FROM stories WHERE words IS NULL"):
-                self._list(*tuple(row)[:7], brand=row["brand"])
+                self._keep_story(_Story.of(row), row["brand"])
 
     def record(self, proposal: Proposal) -> None:
         """Of an article's messages the highest `sequence` counts, in whatever order they come."""
@@ -67,21 +84,28 @@ class Board:
                     f"{sql} (?, ?, ?, ?, ?, ?, ?, ?) WHERE proposal_id = ?", *_columns(proposal), proposal.proposal_id
                 )
             else:
-                is_unfixed = last and not last["fixed_at"] and last["closed_by"] in (None, "accept", "edit")
-                was_stale = is_unfixed or proposal.returned
-                is_open = proposal.status == "open"
-                db.run(
-                    """INSERT INTO proposals (rowid, sequence, proposal, score, later, behind, source, section, words,
-                    proposal_id, article_id, status, opened_at, stale_since, closed_at, closed_by, brand)
-                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-                    self._next_number(),
-                    *(*_columns(proposal), proposal.proposal_id, proposal.article_id, proposal.status),
-                    *((at, (last and was_stale and last["stale_since"]) or at) if is_open else (None, None)),
-                    *((None, None) if is_open else (at, closed_by)),
-                    proposal.brand,
-                )
+                self._insert(proposal, last, closed_by)
             for proposal_id in {proposal.proposal_id, last["proposal_id"] if last else proposal.proposal_id}:
                 self.touch(proposal_id)
+
+    def _insert(self, proposal: Proposal, last: sqlite3.Row | None, closed_by: str) -> None:
+        """`last` is the story's proposal before it, and `closed_by` counts only if this one is not open."""
+        at = proposal.created_at.timestamp()
+        if proposal.status == "open":
+            is_unfixed = last and not last["fixed_at"] and last["closed_by"] in (None, "accept", "edit")
+            stale_since = last["stale_since"] if last and (is_unfixed or proposal.returned) else None
+            opening_and_closing: tuple[object, ...] = at, stale_since or at, None, None
+        else:
+            opening_and_closing = None, None, at, closed_by
+        self.db.run(
+            """INSERT INTO proposals (rowid, sequence, proposal, score, later, behind, source, section, words,
+            proposal_id, article_id, status, brand, opened_at, stale_since, closed_at, closed_by)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            self._next_number(),
+            *_columns(proposal),
+            *(proposal.proposal_id, proposal.article_id, proposal.status, proposal.brand),
+            *opening_and_closing,
+        )
 
     def erase(self, erasure: Erasure) -> None:
         with self.db.transaction():
@@ -168,7 +192,7 @@ class Board:
                 and decision.outcome not in _NOT_NEWS_OF_A_STORY
             ):
                 described = decision.headline, decision.source, decision.section, decision.url
-                self._list(decision.article_id, at, decision.outcome, *described, brand=decision.brand)
+                self._keep_story(_Story(decision.article_id, at, decision.outcome, *described), decision.brand)
                 self._mark_moot(decision.article_id, at, decision.outcome)
 
     def _mark_moot(self, article_id: str, at: float, outcome: str) -> None:
@@ -180,27 +204,20 @@ class Board:
             for (proposal_id,) in self.db.rows(sql, article_id, at, json.dumps(actions)) if actions else ():
                 self.touch(proposal_id)
 
-    def _list(self, article_id: str, at: float, outcome: str, *described: str | None, brand: str) -> None:
-        """`described` is its headline, source, section and address. It is still found by its earlier ones."""
-        key = described[-1] and story_key(described[-1])
-        earlier = (self.db.value("SELECT words FROM stories WHERE article_id = ?", article_id) or "").split("\n")
-        names = dict.fromkeys(filter(None, [*map(searchable, (article_id, *described, key)), *earlier]))
-        keys = key, "\n".join(list(names)[:_MOST_NAMES])
-        self.db.run(
-            "REPLACE INTO stories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            article_id,
-            at,
-            outcome,
-            *described,
-            *keys,
-            brand,
-        )
+    def _keep_story(self, story: _Story, brand: str) -> None:
+        """It is still found by its earlier headlines and addresses."""
+        url_key = story.url and story_key(story.url)
+        current = story.article_id, story.headline, story.source, story.section, story.url, url_key
+        earlier = self.db.value("SELECT words FROM stories WHERE article_id = ?", story.article_id) or ""
+        names = dict.fromkeys(filter(None, [*map(searchable, current), *earlier.split("\n")]))
+        words = "\n".join(list(names)[:_MOST_NAMES])
+        self.db.run("REPLACE INTO stories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *story, url_key, words, brand)
 
     def describe(self, article_id: str, source: str | None, section: str | None, url: str | None) -> None:
         """For a story whose decisions did not say where it is."""
         sql = "SELECT * FROM stories WHERE article_id = ? AND coalesce(source, section, url) IS NULL"
-        if story := self.db.row(sql, article_id):
-            self._list(*tuple(story)[:4], source, section, url, brand=story["brand"])
+        if row := self.db.row(sql, article_id):
+            self._keep_story(_Story.of(row)._replace(source=source, section=section, url=url), row["brand"])
 
     def count_open(self) -> int:
         return int(self.db.value("SELECT count(*) FROM proposals WHERE status = 'open'"))
