@@ -55,6 +55,11 @@ class Story(BaseModel):
         return bool(self.page_digest) or not self.is_teaser
 
     @property
+    def headline(self) -> object:
+        """Its page's, or else its feed's."""
+        return self.page_headline or self.listing.get("headline")
+
+    @property
     def rank(self) -> int:
         """Of two feeds that list a story, the one with the better text follows it."""
         return 2 if self.is_from_api else 0 if self.is_teaser else 1
@@ -132,6 +137,11 @@ class Following:
         stored = self.db.value("SELECT story FROM followed WHERE article_id = ?", article_id)
         return Story(**json.loads(stored)) if stored else None
 
+    def others_with(self, keys: Iterable[str], article_id: str) -> list[Story]:
+        """The followed stories, apart from this one, that own any of the keys."""
+        owners = {owner for key in keys if (owner := self.owner_of([key])) and owner != article_id}
+        return [story for owner in sorted(owners) if (story := self.get(owner))]
+
     def is_anothers(self, story: Story, rank: int, feeds: Sequence[str]) -> bool:
         """Whether another of `feeds` follows it with better text than `rank`, or as good and still lists it."""
         row = self.db.row("SELECT feed, listed_at FROM followed WHERE article_id = ?", story.article_id)
@@ -154,6 +164,10 @@ class Following:
     def due(self, limit: int) -> list[Story]:
         sql = "SELECT story FROM followed WHERE feed = ? AND due_at <= ? ORDER BY due_at LIMIT ?"
         return [Story(**json.loads(row[0])) for row in self.db.rows(sql, self.feed, time.time(), limit)]
+
+    def make_due(self, article_id: str) -> None:
+        """It is looked at before any other, unless it is no longer followed."""
+        self.db.run("UPDATE followed SET due_at = 0 WHERE article_id = ? AND due_at IS NOT NULL", article_id)
 
     def next_look(self, story: Story) -> float | None:
         """A tenth of the time since it last changed: each minute at first, and every few hours after a day."""

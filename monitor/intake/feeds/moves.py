@@ -8,7 +8,7 @@ from rapidfuzz.fuzz import ratio
 
 from monitor.intake.feeds.following import Following, Story
 from monitor.intake.feeds.items import dated, id_of
-from monitor.intake.feeds.pages import share_of
+from monitor.intake.feeds.pages import is_same_headline
 from monitor.intake.validate import Fields, Record
 from monitor.text.links import is_url
 from monitor.text.normalise import normalise_body
@@ -34,21 +34,18 @@ def recognise_moved(stories: Following, records: list[Record], were_listed: set[
             stories.name(story.article_id, same[0])
         else:
             # Its old address may lead to the new one, which has to be known before both are judged.
-            sql = "UPDATE followed SET due_at = 0 WHERE article_id = ? AND due_at IS NOT NULL"
-            stories.db.run(sql, story.article_id)
+            stories.make_due(story.article_id)
 
 
 def doubles_of(stories: Following, story: Story, addresses: Sequence[str]) -> list[Story]:
     """The stories listed at an address that this one's page now leads to. This one has the history, so it stays."""
     keys = {key for address in addresses for key in stories.keys(None, address)}
-    owners = {stories.owner_of([key]) or "" for key in keys} - {story.article_id}
     return [
         other
-        for other in filter(None, map(stories.get, sorted(owners)))
+        for other in stories.others_with(keys, story.article_id)
         if not other.is_from_api
         and keys.intersection(stories.keys(None, other.listing.get("url")))
-        and share_of(other.page_headline or other.listing.get("headline") or story.page_headline, story.page_headline)
-        >= 0.5
+        and is_same_headline(other.headline or story.page_headline, story.page_headline)
     ]
 
 

@@ -93,14 +93,14 @@ def after_failure(story: Story, error: FetchError, listed_at: float) -> Fields |
     story.failures += 1
     is_missing = error.status in ((401, 404, 410) if story.is_from_api else (404, 410))
     is_confirmed = story.misses and listed_at > story.missed_at
-    if is_missing and (error.status == 410 or is_confirmed) and (story.page_digest or not story.is_teaser):
+    if is_missing and (error.status == 410 or is_confirmed) and story.is_submitted:
         if not story.on_teaser:
             story.validators = {}
             return {"article_id": story.article_id, "status": "withdrawn"}
     elif is_missing:
         story.misses, story.missed_at = story.misses + 1, time.time()
     is_closed = isinstance(error, Forbidden) or error.status in (401, 402, 403)
-    is_gone = is_missing and bool(story.page_digest or not story.is_teaser) and not story.on_teaser
+    is_gone = is_missing and story.is_submitted and not story.on_teaser
     has_teaser = story.is_teaser and story.listing.get("body") and (story.on_teaser or not story.page_digest)
     story.problem = None if is_gone or (is_closed and has_teaser) else str(error)
     is_closed = is_closed or story.on_teaser or (story.failures >= _FAILURES_BEFORE_TEASER and not is_missing)
@@ -119,7 +119,12 @@ def repeats_listing(story: Story, fields: Fields) -> bool:
     return revision.headline == listed.headline and opening in page
 
 
-def share_of(known: object, text: str) -> float:
+def is_same_headline(known: object, headline: str) -> bool:
+    """Whether two listings or pages are of one story, though its headline may have been edited."""
+    return _share_of(known, headline) >= 0.5
+
+
+def _share_of(known: object, text: str) -> float:
     """How many of the known text's words are in the other."""
     stems = text_stems(normalise_headline(str(known or "")[:1000]))
     return len(stems & text_stems(text)) / len(stems) if stems else 0
@@ -133,8 +138,8 @@ def _is_the_story(story: Story, headline: str, body: str, *, has_moved: bool, sa
     text = normalise_body(body[:20_000])
     if has_moved:
         lead = text.partition("\n")[0] if says_it_is else ""
-        return max(share_of(title, f"{headline} {lead}") for title in titles) >= 0.4
-    return max(share_of(known, f"{headline} {text}") for known in (*titles, story.listing.get("body"))) >= 0.25
+        return max(_share_of(title, f"{headline} {lead}") for title in titles) >= 0.4
+    return max(_share_of(known, f"{headline} {text}") for known in (*titles, story.listing.get("body"))) >= 0.25
 
 
 def _as_listed(story: Story, found: Fields) -> Fields:

@@ -21,7 +21,14 @@ from monitor.intake.feeds.health import after_listing, failing
 from monitor.intake.feeds.items import id_of
 from monitor.intake.feeds.listing import Listing
 from monitor.intake.feeds.moves import doubles_of, recognise_moved
-from monitor.intake.feeds.pages import Visit, after_failure, read_from_api, read_from_page, repeats_listing, share_of
+from monitor.intake.feeds.pages import (
+    Visit,
+    after_failure,
+    is_same_headline,
+    read_from_api,
+    read_from_page,
+    repeats_listing,
+)
 from monitor.intake.formats.common import POST_ID, TEASER
 from monitor.intake.inbox import Inbox
 from monitor.intake.validate import Fields, Record, field_name, validate
@@ -237,11 +244,10 @@ class Poller:
         with stories.db.transaction():
             if stories.get(story.article_id) != story:
                 return False
-            for other_id in sorted({stories.owner_of([key]) or "" for key in keys} - {story.article_id}):
-                other = None if story.page_digest else stories.get(other_id)
+            for other in [] if story.page_digest else stories.others_with(keys, story.article_id):
                 # Some sites give all their stories one canonical link.
-                if other and share_of(other.page_headline or other.listing.get("headline"), after.page_headline) >= 0.5:
-                    stories.merge(story.article_id, other_id)
+                if is_same_headline(other.headline, after.page_headline):
+                    stories.merge(story.article_id, other.article_id)
                     return False
             stories.name(story.article_id, keys)
             story.page_headline = after.page_headline
@@ -270,5 +276,8 @@ def _shared_links(records: list[Record]) -> set[str]:
     return {
         key
         for key, (first, *rest) in items.items()
-        if any(id_of(f) != id_of(first) and share_of(first.get("headline"), str(f.get("headline"))) < 0.5 for f in rest)
+        if any(
+            id_of(f) != id_of(first) and not is_same_headline(first.get("headline"), str(f.get("headline")))
+            for f in rest
+        )
     }
