@@ -7,7 +7,7 @@ import json
 from datetime import datetime
 from typing import Annotated, Literal, get_args
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, computed_field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, computed_field
 
 from monitor.brands import DEFAULT_BRAND
 
@@ -19,6 +19,7 @@ Urgency = Literal["now", "later"]
 Checked = Literal["meaning", "words", "numbers", "nothing"]
 State = Literal["fine", "problem", "unchecked"]
 SecondOpinion = Literal["pending", "confirmed", "disputed", "fits", "unconfirmed"]
+VerdictAction = Literal["accept", "edit", "dismiss"]
 Outcome = Literal[
     "rejected",
     "late",
@@ -201,7 +202,7 @@ class Verdict(Message):
     kind: Literal["verdict"] = "verdict"
     article_id: str
     proposal_id: str
-    action: Literal["accept", "edit", "dismiss"]
+    action: VerdictAction
     headline: str | None = None
     reason: str | None = None
     editor: str | None = None
@@ -214,7 +215,7 @@ class Feedback(Message):
     article_id: str
     proposal_id: str
     version: int | None
-    action: Literal["accept", "edit", "dismiss"]
+    action: VerdictAction
     kind: Kind | None = None
     title: str = HEADLINE
     """Which of the story's titles the verdict is about."""
@@ -267,7 +268,6 @@ class Erasure(Message):
 
 
 Event = Annotated[Arrival | Verdict | Tick | Flag | Erasure, Field(discriminator="kind")]
-EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
 class DeadLetter(Message):

@@ -13,6 +13,15 @@ import httpx
 _LONGEST_WAIT = 86_400
 
 
+def web_address(text: str) -> httpx.URL | None:
+    """None unless it starts with http:// or https:// and names a host."""
+    try:
+        address = httpx.URL(text.strip())
+    except httpx.InvalidURL:
+        return None
+    return address if address.scheme in ("http", "https") and address.host else None
+
+
 def retry_after(headers: Mapping[str, str]) -> float:
     value = headers.get("retry-after", "").strip()
     with suppress(ValueError, OverflowError):

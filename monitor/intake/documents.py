@@ -121,6 +121,10 @@ def _enclosed(envelope: Any, depth: int = 0) -> Iterator[Fields]:
             yield from [item] if is_article else _enclosed(item, depth + 1)
 
 
+def is_gzip(data: bytes) -> bool:
+    return data.startswith(b"\x1f\x8b")
+
+
 def is_html(data: bytes) -> bool:
     return bool(_HTML.match(decode(data[:4096])))
 

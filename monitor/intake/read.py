@@ -20,7 +20,14 @@ from monitor.infra import limits
 from monitor.infra.clock import TRUSTED
 from monitor.infra.logs import where
 from monitor.infra.php import starts_with_php_notice, without_php_notices
-from monitor.intake.documents import MARKUP_FORMATS, TABLE_FORMATS, ReadOptions, read_json_document, read_markup
+from monitor.intake.documents import (
+    MARKUP_FORMATS,
+    TABLE_FORMATS,
+    ReadOptions,
+    is_gzip,
+    read_json_document,
+    read_markup,
+)
 from monitor.intake.formats.common import PROBLEM, PUBLISHED_AT, TEASER
 from monitor.intake.formats.schema_org import EXPIRES
 from monitor.intake.formats.table import find_header, read_rows
@@ -65,7 +72,7 @@ def read_files(names: Iterable[str], options: ReadOptions, now: datetime | None 
 def read_bytes(data: bytes | None, name: str, options: ReadOptions) -> list[Record]:
     """One message's records. Unlike a file, which is streamed, it is limited as a whole."""
     try:
-        if data and data.startswith(b"\x1f\x8b"):
+        if data and is_gzip(data):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(options.most_bytes + 1)
     except (OSError, EOFError, zlib.error) as error:
         return [Record(name, error=f"the gzip data is damaged ({error})")]
@@ -73,7 +80,7 @@ def read_bytes(data: bytes | None, name: str, options: ReadOptions) -> list[Reco
         return [Record(name, error="the record is empty")]
     if len(data) > options.most_bytes:
         return [Record(name, error=_TOO_LARGE.format(options.most_bytes))]
-    if data.startswith(b"\x1f\x8b"):
+    if is_gzip(data):
         return [Record(name, error="the record is gzipped twice")]
     try:
         found = _read(io.BufferedReader(io.BytesIO(without_php_notices(data))), name, options, None, {})
@@ -88,7 +95,7 @@ def read_bytes(data: bytes | None, name: str, options: ReadOptions) -> list[Reco
 def _read(stream: Any, name: str, options: ReadOptions, now: datetime | None, ids: dict[str, str]) -> Iterator[Record]:
     """`ids` has the first id of each story that a feed names by its address, which may be spelled in several ways."""
     try:
-        if stream.peek(2).startswith(b"\x1f\x8b"):
+        if is_gzip(stream.peek(2)):
             stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
         for place, fields in _articles(stream, options):
             if isinstance(fields, str):

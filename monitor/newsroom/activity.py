@@ -10,8 +10,9 @@ from pydantic import BaseModel
 
 from monitor.brands import BrandSet
 from monitor.infra.database import Database
+from monitor.messages import VerdictAction
 
-Action = Literal["accept", "edit", "dismiss", "publish", "reopen", "flag", "mute", "unmute", "erase"]
+Action = Literal[VerdictAction, "publish", "reopen", "flag", "mute", "unmute", "erase"]
 
 
 class Activity(BaseModel):

@@ -96,7 +96,7 @@ class WordPress:
         """`rest_route` works with any setting of permalinks."""
         params = {"rest_route": f"/{api}/{route}", "context": "edit"} | query
         login = self.cms.username, self.cms.key.get_secret_value()
-        url = f"{(self.cms.admin_url or self.cms.url).rstrip('/')}/"
+        url = f"{self.cms.api_url.rstrip('/')}/"
         return await _request("WordPress", method, url, params=params, json=body, auth=login)
 
 
@@ -141,7 +141,7 @@ class Ghost:
         now = int(time.time())
         claims = {"iat": now, "exp": now + 300, "aud": "/admin/"}
         token = jwt.encode({"alg": "HS256", "kid": key_id}, claims, OctKey.import_key(bytes.fromhex(secret)))
-        url = f"{(self.cms.admin_url or self.cms.url).rstrip('/')}/ghost/api/admin/{route}/"
+        url = f"{self.cms.api_url.rstrip('/')}/ghost/api/admin/{route}/"
         return await _request("Ghost", method, url, headers={"Authorization": f"Ghost {token}"}, **options)
 
 
@@ -163,8 +163,9 @@ class CmsPublisher:
         """Raises NotPublished."""
         if not (place := self._place(feedback.edit_url, feedback.title)):
             raise NotPublished("Publishing is not turned on for this story's site.")
+        site, post_id, field = place
         try:
-            await place[0].publish(*place[1:], feedback)
+            await site.publish(post_id, field, feedback)
         except (KeyError, TypeError, ValueError, AttributeError):
             raise NotPublished("The site's answer was not a post.") from None
 
@@ -182,7 +183,7 @@ class CmsPublisher:
 
 
 def _keys(cms: Cms) -> set[str]:
-    return {story_key(cms.url), story_key(cms.admin_url or cms.url)}
+    return {story_key(cms.url), story_key(cms.api_url)}
 
 
 def _needs_writing(spellings: list[str | None], feedback: Feedback) -> bool:

@@ -1,11 +1,11 @@
 """Every setting, from flags, then HEADLINE_MONITOR_* variables, then one TOML file. docs/settings.md lists them."""
 
-from monitor.settings.load import DEFAULT_FILE, load_settings
+from monitor.settings.load import load_settings
 from monitor.settings.model import FORMATS, PREFIX, Settings
 from monitor.settings.tables import Brand, Channel, Cms, Llm, Oidc, Style
+from monitor.settings.values import passes_filter
 
 __all__ = [
-    "DEFAULT_FILE",
     "FORMATS",
     "PREFIX",
     "Brand",
@@ -16,4 +16,5 @@ __all__ = [
     "Settings",
     "Style",
     "load_settings",
+    "passes_filter",
 ]

@@ -19,8 +19,8 @@ from monitor.settings.values import (
     any_case,
     matching,
     one_or_more,
+    passes_filter,
 )
-from monitor.text.words import searchable
 
 _Term = Annotated[str, Field(min_length=1)]
 
@@ -63,6 +63,10 @@ class Cms(BaseModel):
     """WordPress's application password, or Ghost's Admin API key."""
     publish: bool = False
 
+    @property
+    def api_url(self) -> str:
+        return self.admin_url or self.url
+
 
 class Llm(BaseModel):
     """The newsroom's own language model, behind the OpenAI chat API."""
@@ -83,7 +87,7 @@ class Llm(BaseModel):
     """Further fields of each request, on which servers differ."""
 
     def may_see(self, source: str | None) -> bool:
-        return not self.sources or searchable(source).split() in (searchable(name).split() for name in self.sources)
+        return passes_filter(source, self.sources)
 
 
 class Style(BaseModel):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import time
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import Annotated, Any, Literal
 from dateutil import parser
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
+
+from monitor.text.words import searchable
 
 # A comma is also legal within an address, so it parts two only where another one follows.
 _BETWEEN_URLS = re.compile(r"[,;]?\s+|[,;](?=[a-z][a-z\d+.-]*://|$)", re.I)
@@ -26,6 +29,11 @@ def matching(pattern: str, wanted: str) -> AfterValidator:
         return text
 
     return AfterValidator(check)
+
+
+def passes_filter(name: str | None, wanted: Collection[str]) -> bool:
+    """Whether a list of names in the settings is empty or has this one, whatever its case, accents and spacing."""
+    return not wanted or searchable(name).split() in (searchable(listed).split() for listed in wanted)
 
 
 def _urls(value: Any) -> Any:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-import httpx
-
 from monitor.errors import SettingsError
+from monitor.infra.http import web_address
 
 Api = Literal["WordPress API", "WordPress.com API", "Ghost API", "Guardian API"]
 
@@ -31,11 +30,7 @@ class FeedAddress:
     """Raises SettingsError."""
 
     def __init__(self, url: str, api: Api | None = None) -> None:
-        try:
-            address = httpx.URL(url.strip())
-        except httpx.InvalidURL:
-            address = httpx.URL()
-        if address.scheme not in ("http", "https") or not address.host:
+        if (address := web_address(url)) is None:
             raise SettingsError("--feed: a feed's address must start with http:// or https:// and name a host")
         route, is_guardians = address.params.get("rest_route", address.path), address.host.endswith("guardianapis.com")
         found = (name for name, pattern in _ROUTES.items() if pattern.search(route))

@@ -20,6 +20,7 @@ from protego import Protego
 from monitor.infra import limits
 from monitor.infra.http import failure_in_words, retry_after, status_in_words
 from monitor.infra.php import hidden_error_status
+from monitor.intake.documents import is_gzip
 from monitor.text.encoding import decode
 
 AGENT = "HeadlineMonitor"
@@ -62,7 +63,7 @@ class Response:
     @cached_property
     def utf8(self) -> bytes:
         body = self.body or b""
-        return decode(body, self.charset).encode() if self.charset and body[:2] != b"\x1f\x8b" else body
+        return decode(body, self.charset).encode() if self.charset and not is_gzip(body) else body
 
 
 def is_public(address: str) -> bool:

@@ -47,9 +47,8 @@ def _without_tags(match: re.Match[str]) -> str:
 
 def is_story(page: LexborHTMLParser) -> bool:
     """Whether the page says that it is one article."""
-    described = (script.text() for script in page.css("script[type='application/ld+json']"))
     return bool(page.css_first("meta[property='og:type'][content='article']")) or any(
-        '"articleBody"' in text or ('"NewsArticle"' in text and '"ItemList"' not in text) for text in described
+        '"articleBody"' in text or ('"NewsArticle"' in text and '"ItemList"' not in text) for text in _json_ld(page)
     )
 
 
@@ -81,7 +80,7 @@ def read_page(page: LexborHTMLParser, address: str = "") -> Fields:
     title = page.css_first("head title")
     titles = (article.get("headline"), _attribute(page, "[property='og:title']"), title and title.text())
     article["headline"] = _headline(page, [without_site_name(t, site) for t in titles if t], site)
-    is_live = any('"LiveBlogPosting"' in script.text() for script in page.css("script[type='application/ld+json']"))
+    is_live = any('"LiveBlogPosting"' in text for text in _json_ld(page))
     body = story_text(page, article.get("body") or "", article.get("author"))
     article["body"] = schema_org.newest_part(body) if is_live else body
     return article
@@ -104,12 +103,16 @@ def _headline(page: LexborHTMLParser, titles: list[str], site: str | None) -> st
     return str(as_html(max(found)[2])) if found else titles[0] if titles else None
 
 
+def _json_ld(page: LexborHTMLParser) -> Iterator[str]:
+    return (script.text() for script in page.css("script[type='application/ld+json']"))
+
+
 def _described(page: LexborHTMLParser) -> Iterator[Fields]:
-    for script in page.css("script[type='application/ld+json']"):
-        if sum(map(script.text().count, ",[{")) > limits.JSON_VALUES:
+    for text in _json_ld(page):
+        if sum(map(text.count, ",[{")) > limits.JSON_VALUES:
             continue
         with suppress(ValueError, RecursionError):
-            for document in objects(json.loads(script.text(), strict=False)):
+            for document in objects(json.loads(text, strict=False)):
                 yield from (fields for fields in schema_org.read(document) if PROBLEM not in fields)
 
 

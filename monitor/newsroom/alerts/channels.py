@@ -14,7 +14,7 @@ from pydantic import SecretStr
 from monitor.brands import channel_name
 from monitor.errors import SettingsError
 from monitor.infra import signatures
-from monitor.infra.http import failure_in_words, retry_after, status_in_words
+from monitor.infra.http import failure_in_words, retry_after, status_in_words, web_address
 from monitor.messages import Proposal, digest
 from monitor.newsroom.alerts import teams
 from monitor.newsroom.alerts.outbox import Sender, Summary, Undelivered
@@ -109,11 +109,7 @@ def webhook_sender(
     url: SecretStr, secret: SecretStr | None, check_answer: Callable[[str], None] | None = None
 ) -> Sender:
     """`check_answer` is shown the body of a success, for a service that may put a refusal there."""
-    try:
-        address = httpx.URL(url.get_secret_value().strip())
-    except httpx.InvalidURL:
-        address = httpx.URL()
-    if address.scheme not in ("http", "https") or not address.host:
+    if (address := web_address(url.get_secret_value())) is None:
         raise SettingsError("a webhook's address must start with http:// or https:// and name a host")
     client = httpx.AsyncClient(timeout=_TIMEOUT_SECONDS)
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from monitor.messages import Proposal
 from monitor.newsroom.alerts.channels import format_of
-from monitor.settings import Channel
-from monitor.text.words import searchable
+from monitor.settings import Channel, passes_filter
 
 
 def takes_alert(channel: Channel, proposal: Proposal, *, only_urgent: bool) -> bool:
@@ -38,12 +37,10 @@ def _interrupts(channel: Channel) -> bool:
 
 def _passes_filters(channel: Channel, proposal: Proposal) -> bool:
     """An untitled story has no score and no kind, so it passes any `min_score` and fails any list of `kinds`."""
-    for wanted, value in (
-        (channel.sources, proposal.source),
-        (channel.sections, proposal.section),
-        (channel.authors, proposal.author),
-        (channel.kinds, proposal.kind),
-    ):
-        if wanted and searchable(value).split() not in (searchable(name).split() for name in wanted):
-            return False
-    return proposal.score is None or proposal.score >= channel.min_score
+    return (
+        passes_filter(proposal.source, channel.sources)
+        and passes_filter(proposal.section, channel.sections)
+        and passes_filter(proposal.author, channel.authors)
+        and passes_filter(proposal.kind, channel.kinds)
+        and (proposal.score is None or proposal.score >= channel.min_score)
+    )

@@ -7,13 +7,12 @@ import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.infra import limits, metrics
 from monitor.infra.logs import log
-from monitor.messages import PAST_TENSE, Erasure, Feedback, Flag, Mute, Proposal, Report, Verdict
+from monitor.messages import PAST_TENSE, Erasure, Feedback, Flag, Mute, Proposal, Report, Verdict, VerdictAction
 from monitor.newsroom.activity import note_activity
 from monitor.newsroom.alerts.outbox import Outbox
 from monitor.newsroom.cms import CmsPublisher, NotPublished
@@ -33,7 +32,7 @@ class VerdictRequest(BaseModel):
 
     model_config = ConfigDict(str_strip_whitespace=True)
 
-    action: Literal["accept", "edit", "dismiss"]
+    action: VerdictAction
     headline: str | None = Field(None, max_length=limits.HEADLINE_CHARACTERS)
     """For `edit`, the new headline. For `accept`, the proposal or alternative that the editor saw."""
     reason: str | None = Field(None, max_length=500)

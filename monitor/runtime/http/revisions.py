@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from monitor.brands import DEFAULT_BRAND
 from monitor.errors import InputError
-from monitor.intake.documents import ReadOptions
+from monitor.intake.documents import ReadOptions, is_gzip
 from monitor.intake.feeds.fetch import Fetcher, FetchError
 from monitor.intake.feeds.following import Story
 from monitor.intake.feeds.pages import read_from_page
@@ -182,7 +182,7 @@ async def _linked_story(link: object, fetcher: Fetcher) -> dict[str, Any]:
 
 def _unpacked_size(body: bytes) -> int:
     """As gzip's last four bytes give it. This only chooses the queue; `read_bytes` keeps to the limit."""
-    return max(len(body), int.from_bytes(body[-4:], "little") if body.startswith(b"\x1f\x8b") else 0)
+    return max(len(body), int.from_bytes(body[-4:], "little") if is_gzip(body) else 0)
 
 
 def _takes(schema: dict[str, Any]) -> dict[str, Any]:
