@@ -6,13 +6,13 @@ import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from monitor.cli import options as o
-from monitor.cli.models import DATA, given, require
+from monitor.cli.training_setup import DATA, TorchDevice, checkpoint_name, given_flags, require_extra
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 train = typer.Typer()
 
 Data = Annotated[Path, Option(help="A folder with labelled/NAME-train and NAME-valid; see docs/training.md.")]
-Verdicts = Annotated[Path | None, Option(help="A writer's labelled candidates; see docs/training.md.")]
-Device = Literal["auto", "cpu", "cuda"]
+CandidateLabels = Annotated[Path | None, Option(help="A writer's labelled candidates; see docs/training.md.")]
 
 
 @train.command()
@@ -44,7 +43,7 @@ def reader(
     data: Data = DATA,
     output: Annotated[Path, Option(help="The run's folder. The same command resumes from it.")] = Path("build/reader"),
     start_from: Annotated[str | None, Option(metavar="FOLDER|shipped", help="An adapter to train further.")] = None,
-    verdicts: Verdicts = None,
+    verdicts: CandidateLabels = None,
     transfer_set: Annotated[Path | None, Option(help="Learn from this file of teachers' answers instead.")] = None,
     base: Annotated[str | None, Option(help="A DeBERTa-v3 entailment model: a folder or a hub name.")] = None,
     rank: Annotated[int | None, Option(min=1, help="The LoRA adapter's rank.")] = None,
@@ -57,10 +56,10 @@ def reader(
     repeats: Annotated[int, Option(min=1, help="How often an epoch has each real pair.")] = 1,
     seed: int = 0,
     classifier: o.Classifier = None,
-    device: Device = "auto",
+    device: TorchDevice = "auto",
 ) -> None:
     """Fine-tune the reader, and calibrate it. With no validation pairs it keeps the calibration of --start-from."""
-    require("train")
+    require_extra("train")
     from export.checkpoint import ADAPTER_CONFIG, Checkpoint
     from monitor.detector.calibration import CALIBRATION
     from monitor.runtime.assemble import SHIPPED_READER
@@ -74,10 +73,10 @@ def reader(
         raise InputError("a --transfer-set is learned whole and alone; give --verdicts to `train transfer-set`")
     earlier = SHIPPED_READER if start_from == "shipped" else start_from and Path(start_from)
     recipe = ReaderRecipe(seed=seed, start_from=str(earlier) if earlier else None)
-    flags = given(rank=rank, layers=layers, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
+    flags = given_flags(rank=rank, layers=layers, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
     recipe = replace(recipe, **flags)
     if base:
-        recipe = replace(recipe, base=str(Path(base).resolve()) if Path(base).is_dir() else base, revision=None)
+        recipe = replace(recipe, base=checkpoint_name(base), revision=None)
     elif earlier and (earlier / ADAPTER_CONFIG).is_file():
         own = Checkpoint.at(str(earlier))
         recipe = replace(recipe, base=own.base, revision=own.revision)
@@ -101,13 +100,13 @@ def transfer_set(
     teachers: Annotated[list[Path], typer.Argument(exists=True, file_okay=False, help="Large readers' adapters.")],
     data: Data = DATA,
     output: Annotated[Path, Option(help="The file to write.")] = Path("build/transfer-set.npz"),
-    verdicts: Verdicts = None,
+    verdicts: CandidateLabels = None,
     workers: Annotated[int, Option(min=1, help="Processes that write candidates, at 1 GB each.")] = os.cpu_count() or 1,
     seed: int = 0,
-    device: Device = "auto",
+    device: TorchDevice = "auto",
 ) -> None:
     """Have large readers answer many more examples than are labelled, for `train reader --transfer-set`."""
-    require("train")
+    require_extra("train")
     from tokenizers import Tokenizer
 
     from export.checkpoint import Checkpoint, ExportError

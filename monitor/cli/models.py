@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
 from monitor.cli import options as o
+from monitor.cli.training_setup import DATA, TorchDevice, checkpoint_name, given_flags, require_extra
 from monitor.errors import ModelError
 
 app = typer.Typer()
 train = typer.Typer(help="Train a model on revision histories.", no_args_is_help=True)
 app.add_typer(train, name="train")
-
-DATA = Path("../shared/data")
 
 Data = Annotated[Path, Option(help="A folder of NAME-train and NAME-valid histories; see docs/models.md.")]
 Made = Annotated[int, Option(min=0, help="Made-up revisions of each kind, from headlines-train; 0 for none.")]
@@ -27,7 +25,7 @@ Minutes = Annotated[float | None, Option(min=0.001, help="Stop after this much p
 PaperInput = Literal["h1", "b2", "h1+b2", "h1+b2+b1", "h1+edits", "h1+changes"]
 Representation = Literal["stale-words", "lead-changes", "lead-changes-2", PaperInput]
 Selection = Literal["mended", "grounded", "filtered", "positive", "all"]
-Revision = Annotated[str | None, Option(help="The base checkpoint's revision on the hub.")]
+HubRevision = Annotated[str | None, Option(help="The base checkpoint's revision on the hub.")]
 
 
 @app.command()
@@ -38,7 +36,7 @@ def export(
     output: Annotated[Path, Option(help="The folder to create.")] = Path("build/model"),
     adapter: Annotated[Path | None, Option(help="A LoRA adapter to merge into the checkpoint.")] = None,
     reader: Annotated[bool, Option("--reader", help="With no checkpoint: the shipped reader, not the writer.")] = False,
-    revision: Revision = None,
+    revision: HubRevision = None,
     precision: Annotated[
         Literal["int8", "float16", "float32"], Option(help="int8 is for a CPU, float16 for a GPU.")
     ] = "int8",
@@ -108,7 +106,7 @@ def bart(
         Literal["ours", "mended", "paper"], Option(help="The defaults for the flags below; see docs/training.md.")
     ] = "ours",
     base: Annotated[str | None, Option(help="Any BART checkpoint: a folder or a hub name.")] = None,
-    revision: Revision = None,
+    revision: HubRevision = None,
     representation: Annotated[Representation | None, Option("--input", help="What the model reads.")] = None,
     treebank: Annotated[bool | None, Option(help="Penn Treebank tokens in lower case.")] = None,
     max_tokens: Annotated[int | None, Option(min=8, max=1024)] = None,
@@ -122,14 +120,14 @@ def bart(
     minutes: Minutes = None,
     made: Made = 350,
     checkpoint_every: Annotated[int, Option(min=1, metavar="STEPS")] = 100,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: TorchDevice = "auto",
     seed: int = 0,
     start_from: Annotated[Path | None, Option(exists=True, help="An adapter's folder, to train it further.")] = None,
     verifier: Annotated[bool, Option(hidden=True)] = False,
     verdicts: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
     """Fine-tune BART to update headlines."""
-    require("train")
+    require_extra("train")
     from training.models.writer.examples import load_examples
     from training.models.writer.mended import mended_examples
     from training.models.writer.presets import PRESETS
@@ -143,13 +141,15 @@ def bart(
     if base:
         recipe = replace(
             recipe,
-            base=str(Path(base).resolve()) if Path(base).is_dir() else base,
+            base=checkpoint_name(base),
             revision=recipe.revision if base == recipe.base else None,
         )
     if full or rank:
         recipe = replace(recipe, rank=0 if full else rank or 0, learning_rate=5e-5 if full else 4e-4)
-    reads = replace(recipe.input, **given(representation=representation, treebank=treebank, max_tokens=max_tokens))
-    flags = given(revision=revision, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
+    reads = replace(
+        recipe.input, **given_flags(representation=representation, treebank=treebank, max_tokens=max_tokens)
+    )
+    flags = given_flags(revision=revision, learning_rate=learning_rate, batch_size=batch_size, epochs=epochs)
     recipe = replace(recipe, input=reads, max_steps=max_steps, minutes=minutes, seed=seed, **flags)
     recipe = replace(recipe, start_from=str(start_from) if start_from else None)
     if (pairs or selection) == "mended":
@@ -210,7 +210,7 @@ def pointer(
     seed: int = 0,
 ) -> None:
     """Train the paper's pointer network."""
-    require("train")
+    require_extra("train")
     from monitor.generator.bart.representations import InputFormat
     from training.corpus.pairs import read_split
     from training.models.writer.examples import select
@@ -241,13 +241,3 @@ def hmm(
     model = tune(replace(counted, variants=variants), held_out_stories(split_files(data, "valid")))
     model.save(output)
     typer.echo(f"Wrote {output}, with {model.penalties}. Use it with the `hmm` setting.")
-
-
-def require(extra: Literal["train", "research"]) -> None:
-    modules = ("torch", "transformers", "peft") if extra == "train" else ("matplotlib", "statsmodels")
-    if not all(map(find_spec, modules)):
-        raise ModelError(f"this needs the {extra} extra: run `make install-train`")
-
-
-def given(**flags: Any) -> dict[str, Any]:
-    return {name: value for name, value in flags.items() if value is not None}

@@ -11,7 +11,7 @@ import typer
 from typer import Option
 
 from monitor.cli import options as o
-from monitor.cli.models import DATA, require
+from monitor.cli.training_setup import DATA, require_extra
 
 if TYPE_CHECKING:
     from monitor.generator.propose import Proposer
@@ -30,6 +30,7 @@ Corpus = Annotated[Path, Option("--data", help="A folder that `corpus` wrote.")]
 RunsFolder = Annotated[Path, Option("--runs", help="Where each row's model and predictions are kept.")]
 Test = Annotated[Path | None, Option("--test", help="One file to score on.  [default: every NAME-test in --data]")]
 Budget = Annotated[float, Option(min=0.001, help="Processor minutes of training for a model that is missing.")]
+LabelledFile = Annotated[Path, typer.Argument(help="A file of labelled pairs, such as labelled/NAME-test.jsonl.gz.")]
 WriteRequests = Annotated[Path | None, Option(help="Write the language model's requests here, for a batch API.")]
 AnswersFile = Annotated[Path | None, Option(help="That batch's results, to score in the place of live calls.")]
 Base = Annotated[str | None, Option(help="The BART checkpoint.  [default: facebook/bart-base]")]
@@ -81,7 +82,7 @@ def corpus(
 @evaluate.command()
 def alerts(
     context: typer.Context,
-    labelled: Annotated[Path, typer.Argument(help="A file of labelled pairs, such as labelled/NAME-test.jsonl.gz.")],
+    labelled: LabelledFile,
     detector: o.Detector = None,
     reader: o.Reader = None,
     classifier: o.Classifier = None,
@@ -105,7 +106,7 @@ def alerts(
 @evaluate.command()
 def proposals(
     context: typer.Context,
-    labelled: Annotated[Path, typer.Argument(help="A file of labelled pairs, such as labelled/NAME-test.jsonl.gz.")],
+    labelled: LabelledFile,
     detector: o.Detector = None,
     reader: o.Reader = None,
     generator: o.Generator = None,
@@ -249,7 +250,7 @@ def ratings(
     sheets: Annotated[list[Path], typer.Argument(help="The filled sheets, one for each rater.")],
 ) -> None:
     """Read filled sheets into mean ratings, ANOVA, Tukey's HSD and agreement."""
-    require("research")
+    require_extra("research")
     from training.papers.ratings import rating_tables, read_ratings
 
     typer.echo("\n".join(map(str, rating_tables(*read_ratings(key, sheets)))))
@@ -270,7 +271,7 @@ def analyze(
     classifier: Annotated[Path | None, Option(help="For weights.  [default: one with the paper's features]")] = None,
 ) -> None:
     """Reproduce an analysis of "Updated Headline Generation"."""
-    require("research")
+    require_extra("research")
     from monitor.detector.classifier import Classifier
     from training.papers import analysis
     from training.papers.tables import paper_classifier
@@ -290,7 +291,7 @@ def _runs(data: Path, folder: Path, test: Path | None, minutes: float, base: str
 
     revision = None
     if needs_torch:
-        require("train")
+        require_extra("train")
         from training.models.writer.presets import PRESETS
 
         base, revision = (base, None) if base else (PRESETS["ours"][0].base, PRESETS["ours"][0].revision)
