@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from monitor.cli.running import post_to_serve
+from monitor.cli.serve_client import post_to_serve
 from monitor.errors import InputError
 from monitor.infra.database import DATABASE, Database
 from monitor.intake.documents import ReadOptions

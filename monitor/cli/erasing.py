@@ -6,7 +6,7 @@ import getpass
 from datetime import UTC, datetime
 
 from monitor.brands import brand_of, scoped_id
-from monitor.cli.running import post_to_serve
+from monitor.cli.serve_client import post_to_serve
 from monitor.errors import InputError
 from monitor.infra.database import DATABASE, Database, DatabaseInUse
 from monitor.intake.validate import named_brand

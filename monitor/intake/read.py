@@ -253,15 +253,11 @@ def _timed(fields: Fields, zone: tzinfo | None, now: datetime | None) -> Fields:
     for name in fields if zone else ():
         if field_name(name) in ("revised_at", "embargoed_until") and (known := moment(name)):
             fields[name] = known.isoformat()
-    expires, published, shown, now = (
-        moment(EXPIRES),
-        moment(PUBLISHED_AT),
-        now or datetime.now(UTC),
-        now or TRUSTED.now(),
-    )
+    expires, published = moment(EXPIRES), moment(PUBLISHED_AT)
+    machine_now, now = now or datetime.now(UTC), now or TRUSTED.now()
     if expires and expires <= now:
         return fields | {"status": "withdrawn"}
     # A story that is dated now by a doubted clock is no scheduled one.
-    if published and _SCHEDULED[0] < published - now < _SCHEDULED[1] and abs(published - shown) > _SCHEDULED[0]:
+    if published and _SCHEDULED[0] < published - now < _SCHEDULED[1] and abs(published - machine_now) > _SCHEDULED[0]:
         return fields | {"embargoed_until": published.isoformat(), "revised_at": None}
     return fields

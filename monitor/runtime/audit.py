@@ -31,7 +31,7 @@ from monitor.text.links import is_url
 
 _BARE_HOST = re.compile(r"(?:www\.[\w.-]+|[\w.-]+\.(?:com|org|net|news|co\.\w\w))(?:/\S*)?")
 
-Report = Callable[[str], None]
+Progress = Callable[[str], None]
 
 
 def audit(records: Iterable[Record], detector: Detector, proposer: Proposer) -> Iterator[Decision]:
@@ -56,7 +56,7 @@ def _as_it_stands(history: list[Revision | DeadLetter], now: datetime) -> Revisi
 
 
 def read_sources(
-    sources: Sequence[str], settings: Settings, limit: int, report: Report, past_days: float | None = None
+    sources: Sequence[str], settings: Settings, limit: int, progress: Progress, past_days: float | None = None
 ) -> Iterator[Record]:
     """A source that cannot be read is one rejected record, and costs the others nothing."""
     for source in sources:
@@ -69,21 +69,21 @@ def read_sources(
             name = FeedAddress(url).name
             if past_days:
                 records, posts = asyncio.run(read_history(url, settings, past_days, limit))
-                report(f"{name}: {len(records):,} revisions of {posts:,} stories")
+                progress(f"{name}: {len(records):,} revisions of {posts:,} stories")
                 yield from records
             else:
-                yield from asyncio.run(_read_source(url, settings, limit, report))
+                yield from asyncio.run(_read_source(url, settings, limit, progress))
         except (FetchError, InputError, SettingsError) as error:
             yield Record(name, error=str(error).removeprefix("--feed: "))
 
 
-async def _read_source(url: str, settings: Settings, limit: int, report: Report) -> list[Record]:
+async def _read_source(url: str, settings: Settings, limit: int, progress: Progress) -> list[Record]:
     records, health, failures = await read_once(url, settings, limit)
     for cause, count in Counter(failures).most_common():
-        report(f"{health.name}: {count:,} of its pages could not be read: {cause}")
+        progress(f"{health.name}: {count:,} of its pages could not be read: {cause}")
     if failures and not records:
         raise InputError("none of its stories could be read")
-    report(f"{health.name}: {min(limit, len(records)):,} stories, from the {health.kind} at {health.address}")
+    progress(f"{health.name}: {min(limit, len(records)):,} stories, from the {health.kind} at {health.address}")
     return records[:limit]
 
 

@@ -45,21 +45,32 @@ def add_poller(service: Service, database: Database, settings: Settings, inbox: 
     for poller in pollers:
         service.add(poller.poll)
         service.add(poller.follow)
-    service.add(partial(_report, f"ingest {database.identity}", lambda: {"sources": [p.health for p in pollers]}, tell))
+    service.add(
+        partial(_keep_reporting, f"ingest {database.identity}", lambda: {"sources": [p.health for p in pollers]}, tell)
+    )
 
 
 def add_notifier(
     service: Service, database: Database, settings: Settings, reports: Reports, desk_url: str | None, tell: Tell
 ) -> Notifier:
     channels, outbox = configured_channels(settings), Outbox(database)
-    waits = settings.settle_seconds, reports, settings.writer_wait_seconds, settings.timezone
-    notifier = Notifier(database, channels, *waits, only_urgent=settings.notify_urgency == "now")
+    notifier = Notifier(
+        database,
+        channels,
+        settings.settle_seconds,
+        reports,
+        settings.writer_wait_seconds,
+        settings.timezone,
+        only_urgent=settings.notify_urgency == "now",
+    )
     for channel in channels:
         send, sent = alert_sender(channel, desk_url), partial(notifier.record_sent, channel.name)
         service.add(partial(outbox.deliver, channel.name, send, sent, summary_of(channel, desk_url)))
     service.add(hourly(notifier.prune))
     service.add(
-        partial(_report, f"notifier {database.identity}", partial(_health, outbox, [c.name for c in channels]), tell)
+        partial(
+            _keep_reporting, f"notifier {database.identity}", partial(_health, outbox, [c.name for c in channels]), tell
+        )
     )
     return notifier
 
@@ -87,7 +98,9 @@ def add_desk(
     service.add(verdicts.keep_finalising)
     service.add(hourly(board.prune))
     health = partial(_health, outbox, list(webhooks))
-    service.add(partial(_report, f"desk {database.identity}", health, lambda r: asyncio.to_thread(reports.put, r)))
+    service.add(
+        partial(_keep_reporting, f"desk {database.identity}", health, lambda r: asyncio.to_thread(reports.put, r))
+    )
     metrics.OPEN_PROPOSALS.set_function(board.count_open)
     return verdicts
 
@@ -99,21 +112,21 @@ def add_llm_report(service: Service, reporter: str, proposer: Callable[[], Propo
         loaded = proposer()
         return {"llms": [loaded.llm.health] if loaded and loaded.llm else []}
 
-    service.add(partial(_report, f"generator {reporter}", look, tell))
+    service.add(partial(_keep_reporting, f"generator {reporter}", look, tell))
 
 
 def _health(outbox: Outbox, channels: list[str]) -> dict[str, Any]:
     return {"channels": list(map(outbox.health, channels))}
 
 
-async def _report(reporter: str, look: Callable[[], dict[str, Any]], tell: Tell) -> None:
-    told, told_at = None, 0.0
+async def _keep_reporting(reporter: str, look: Callable[[], dict[str, Any]], tell: Tell) -> None:
+    reported, reported_at = None, 0.0
     while True:
         found = await asyncio.to_thread(look)
-        if found != told or (any(found.values()) and time.monotonic() - told_at > REPORT_SECONDS):
+        if found != reported or (any(found.values()) and time.monotonic() - reported_at > REPORT_SECONDS):
             with suppress(BrokerError):
                 await tell(Report(reporter=reporter, reported_at=datetime.now(UTC), **found))
-                told, told_at = found, time.monotonic()
+                reported, reported_at = found, time.monotonic()
         await asyncio.sleep(1)
 
 

@@ -39,13 +39,13 @@ class Pipeline:
         self,
         database: Database,
         detector: Detector,
-        desk: Board,
+        board: Board,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
         trusted: Callable[[], datetime] | None = None,
     ) -> None:
-        self._db, self._detector, self._desk, self._clock = database, detector, desk, clock
+        self._db, self._detector, self._board, self._clock = database, detector, board, clock
         self._trusted = trusted or clock
-        self.listeners: list[Callable[[Proposal], None]] = [desk.record]
+        self.listeners: list[Callable[[Proposal], None]] = [board.record]
         """Each is given every proposal, inside the transaction that ends its job."""
         self.on_job: Callable[[Proposal], None] = lambda _: None
         """Is given each proposal that waits for its text."""
@@ -176,7 +176,7 @@ class Pipeline:
             )
         if effects.decision:
             log_decision(effects.decision)
-            self._desk.note(effects.decision)
+            self._board.note(effects.decision)
         if effects.job:
             self._queue(effects.job, is_import)
         return effects
@@ -215,7 +215,7 @@ class Pipeline:
             with self._db.transaction():
                 # The story may have moved on while the model ran.
                 if self._db.run("DELETE FROM jobs WHERE article_id = ? AND job = ?", proposal.article_id, encoded):
-                    self._desk.keep_bodies(job)
+                    self._board.keep_bodies(job)
                     self._announce(proposal)
         return bool(stored)
 

@@ -35,7 +35,8 @@ def build_service(
     settings: Settings, database: Database, proposer: Proposer | None = None, *, or_any_port: bool = False
 ) -> Embedded:
     """Revisions are taken at once; without a `proposer`, their jobs wait while the model loads."""
-    socket, service, detector = listen(settings, settings.port, or_any=or_any_port), Service(), build_detector(settings)
+    socket = listen(settings, settings.port, or_any=or_any_port)
+    service, detector = Service(), build_detector(settings)
     watch_clock(service, database, settings)
     reports = Reports(database)
     desk = newsroom.add_desk(service, database, settings, reports, {})
@@ -46,11 +47,9 @@ def build_service(
 
     desk_url = settings.desk_url or address_of(socket)
     notifier = newsroom.add_notifier(service, database, settings, reports, desk_url, tell)
-    desk.on_event, desk.on_report, pipeline.on_job = (
-        pipeline.submit_from_desk,
-        notifier.record_report,
-        notifier.record_unwritten,
-    )
+    desk.on_event = pipeline.submit_from_desk
+    desk.on_report = notifier.record_report
+    pipeline.on_job = notifier.record_unwritten
     pipeline.listeners.append(notifier.record)
     newsroom.add_poller(service, database, settings, pipeline, tell)
     components = Components(

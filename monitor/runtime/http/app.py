@@ -73,17 +73,17 @@ def build_app(service: Service, settings: Settings, components: Components) -> F
     @app.get("/healthz")
     async def health() -> JSONResponse:
         """503 when the process cannot make progress."""
-        return _report(service.health)
+        return _health_response(service.health)
 
     @app.get("/readyz")
     async def readiness() -> JSONResponse:
         """503 also while the model loads or the worker joins its group."""
-        return _report(service.health + service.readiness)
+        return _health_response(service.health + service.readiness)
 
     return app
 
 
-def _report(checks: list[Check]) -> JSONResponse:
+def _health_response(checks: list[Check]) -> JSONResponse:
     problems = [problem for check in checks if (problem := check())]
     # A wrong clock is only a warning: revisions are still decided, and a restart would not correct it.
     warnings = {"warnings": [warning]} if (warning := TRUSTED.warning) else {}
