@@ -112,3 +112,11 @@ def test_two_brands_may_watch_one_feed_and_mute_a_section_apart(start, site):
     eventually(lambda: len(monitor.proposals()) == 2)
     monitor.post("/v1/mutes", {"scope": "section", "name": "news", "brand": "herald"})
     assert [card["article_id"] for card in monitor.get("/v1/board").json()["cards"]] == ["gazette::mill"]
+
+
+def test_the_demo_reads_no_brands_feed(start, site):
+    site.pages["/feed"] = rss(f"{site.url}/mill")
+    brands = {"herald": {"feeds": f"{site.url}/feed", "notify": f"{site.url}/alerts"}}
+    demo = start("demo", "--pause", 0.05, brands=json.dumps(brands))
+    eventually(lambda: "The day is over" in demo.log)
+    assert site.requests == []

@@ -30,11 +30,13 @@ def news_day() -> Iterator[Record]:
 
 
 async def play(settings: Settings, proposer: Proposer, pause: float, show: Callable[[Proposal], None]) -> None:
-    """It has a database of its own, and none of the settings' feeds, channels or webhooks."""
+    """It has a database of its own, and none of the settings' feeds, channels, webhooks or named brands."""
     from monitor.infra.database import DATABASE, Database
     from monitor.runtime.embedded.serve import build_service
 
-    settings = settings.model_copy(update={"feeds": (), "notify": (), "channels": (), "cms": (), "cms_webhook": None})
+    settings = settings.model_copy(
+        update={"feeds": (), "notify": (), "channels": (), "cms": (), "cms_webhook": None, "brands": {}}
+    )
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / DATABASE) as database:
         embedded = build_service(settings, database, proposer, or_any_port="port" not in settings.model_fields_set)
         embedded.pipeline.listeners.append(show)
