@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from monitor.brands import ALL_BRANDS, BrandSet
 from monitor.infra.clock import TRUSTED
+from monitor.messages import Mute
 from monitor.newsroom.desk.cards import stored_card
 from monitor.newsroom.desk.verdicts import Verdicts
 from monitor.newsroom.desk.views import BY_URGENCY, gone_rows, mentioning
+from monitor.text.words import searchable
 
 _FRESH_SECONDS, _MUTES_SECONDS = 1, 30
 _EDITING_SECONDS, _MOST_UNPUBLISHED = 6, 200
@@ -122,10 +124,9 @@ class Queue:
     def _take(self, filters: Filters) -> _Snapshot:
         stamp, mutes, visible = self._board.stamp, self._verdicts.reports.mutes(), filters.brands.sql
         stories = [mute.name for mute in mutes if mute.scope == "story"]
-        sections = [f"{mute.brand} {mute.name}" for mute in mutes if mute.scope == "section"]
-        muted = json.dumps(stories), json.dumps(sections)
+        muted = json.dumps(stories), json.dumps(self._muted_sections(mutes))
         is_muted = """(article_id IN (SELECT value FROM json_each(?))
-            OR brand || ' ' || coalesce(section, '') COLLATE NOCASE IN (SELECT value FROM json_each(?)))"""
+            OR brand || ' ' || coalesce(section, '') IN (SELECT value FROM json_each(?)))"""
         sql = f"""SELECT source, section, brand, {is_muted} AS muted, count(*) AS count, sum(later) AS later
             FROM proposals WHERE status = 'open' AND {visible} GROUP BY 1, 2, 3, 4"""
         groups = self._db.rows(sql, *muted)
@@ -150,3 +151,11 @@ class Queue:
             "sections": sorted({group["section"] for group in groups if group["section"]}),
         }
         return _Snapshot(stamp, time.monotonic(), [(row[0], row[1]) for row in (*unpublished, *top)], counts)
+
+    def _muted_sections(self, mutes: Sequence[Mute]) -> list[str]:
+        """Each after its brand, as open proposals spell it. SQLite could not ignore accents, as the alerts do."""
+        muted = {(mute.brand, searchable(mute.name)) for mute in mutes if mute.scope == "section"}
+        if not muted:
+            return []
+        in_use = self._db.rows("SELECT DISTINCT brand, section FROM proposals WHERE status = 'open'")
+        return [f"{brand} {section}" for brand, section in in_use if section and (brand, searchable(section)) in muted]
