@@ -27,13 +27,19 @@ ARTICLE_ID_IN = dict.fromkeys(_BY_COLUMN, "article_id") | {
 
 @contextmanager
 def scrubbing_transaction(db: Database) -> Iterator[None]:
-    """A transaction after which the file is scrubbed, if a story was erased in it."""
-    last_erasure = "SELECT max(rowid) FROM erasures"
+    """A transaction after which the file is scrubbed, if a story was erased in it.
+
+    An erasure that is delivered again changes nothing, so a marker file remembers a scrub that has not succeeded yet.
+    """
+    last_erasure, marker = "SELECT max(rowid) FROM erasures", db.path.with_suffix(".unscrubbed")
     before = db.value(last_erasure)
     with db.transaction():
         yield
-    if db.value(last_erasure) != before:
+        if db.value(last_erasure) != before:
+            marker.touch()
+    if marker.exists():
         db.scrub()
+        marker.unlink(missing_ok=True)
 
 
 def erase(db: Database, erasure: Erasure) -> None:

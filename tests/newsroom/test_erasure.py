@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from monitor.brands import ALL_BRANDS
+from monitor.errors import StorageError
 from monitor.infra.database import Database
 from monitor.messages import Erasure, Job
 from monitor.newsroom.activity import list_activity
@@ -16,7 +17,7 @@ from monitor.newsroom.desk.board import Board
 from monitor.newsroom.desk.export import export_desk
 from monitor.newsroom.desk.queue import Filters, Queue
 from monitor.newsroom.desk.verdicts import VerdictRequest, Verdicts
-from monitor.newsroom.erasure import ARTICLE_ID_IN
+from monitor.newsroom.erasure import ARTICLE_ID_IN, erase, scrubbing_transaction
 from monitor.newsroom.reports import Reports
 from tests.support.desk import stale
 from tests.support.processes import eventually, parsed, run
@@ -106,6 +107,27 @@ def opened(desk, name, now=None):
     proposal = decide(*revisions, now=now or datetime.now(UTC))[1].proposal
     desk.board.record(proposal)
     return proposal
+
+
+def test_a_scrub_that_failed_is_done_when_the_erasure_comes_again(database):
+    def deliver():
+        with scrubbing_transaction(database):
+            erase(database, erasure)
+
+    def on_disk():
+        return b"".join(path.read_bytes() for path in database.path.parent.iterdir())
+
+    erasure = Erasure(article_id="mill", erased_at=datetime.now(UTC))
+    database.run("INSERT INTO articles (article_id, state) VALUES ('mill', 'a private name')")
+    database.rows("PRAGMA busy_timeout = 0")
+    with Database(database.path, read_only=True) as other:
+        other.rows("BEGIN")
+        other.rows("SELECT * FROM articles")
+        with pytest.raises(StorageError, match="another process is reading"):
+            deliver()
+    assert b"a private name" in on_disk()
+    deliver()
+    assert b"a private name" not in on_disk()
 
 
 def test_cards_keep_their_numbers_when_the_file_is_rewritten(desk):
