@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated, Literal
 
 import typer
@@ -195,5 +196,7 @@ def feedback(
     from monitor.cli.desk_databases import desk_databases
     from monitor.newsroom.desk.export import export_desk
 
-    for database in desk_databases(o.settings_from(context)):
-        sys.stdout.buffer.writelines(line.encode() for line in export_desk(database, shape))
+    for number, database in enumerate(desk_databases(o.settings_from(context))):
+        has_header_already = shape == "csv" and number > 0
+        lines = islice(export_desk(database, shape), int(has_header_already), None)
+        sys.stdout.buffer.writelines(line.encode() for line in lines)

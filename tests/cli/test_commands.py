@@ -8,10 +8,18 @@ import pytest
 
 import monitor
 from monitor.errors import SettingsError
+from monitor.infra.database import DATABASE, Database
 from monitor.settings import Settings, load_settings
 from scripts.write_schemas import FOLDER, schemas
 from tests.support.processes import json_lines, parsed, run
 from tests.support.stories import HEADLINE, body, decide, mill
+
+
+def test_verdicts_from_both_runtimes_are_one_table(tmp_path):
+    for path in (tmp_path / DATABASE, Settings(data_dir=tmp_path).worker_database_path("desk")):
+        with Database(path):
+            pass
+    assert run("feedback", "--as", "csv", data_dir=tmp_path).stdout.count("proposal_id") == 1
 
 
 def test_replay_reports_each_bad_line_and_finishes_the_rest(tmp_path):
