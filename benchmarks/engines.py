@@ -143,7 +143,7 @@ class _PeerGenerator(BartGenerator):
 
 
 def _pipeline(settings: Settings, work: Path | None) -> Callable[[bytes], int]:
-    """With `work`, the same code runs both models in transformers, and has no gate."""
+    """With `work`, the same code runs both models in transformers, has no gate or screen, and checks all."""
     detector, proposer = build_detector(settings), build_proposer(settings)
     if work:
         reader, ours = Reader(peers.transformers_reader(settings.threads, settings.device)), detector.judge.assessor
@@ -152,7 +152,7 @@ def _pipeline(settings: Settings, work: Path | None) -> Callable[[bytes], int]:
         )
         generator = _PeerGenerator(_generator(settings).model, BEAMS)
         generator.write_with = peers.transformers_writer(work, *_sizes(settings))
-        proposer = replace(proposer, generators=[generator, *proposer.generators[1:]], reader=reader)
+        proposer = replace(proposer, generators=[generator, *proposer.generators[1:]], reader=reader, checks_all=True)
 
     def run(lines: bytes) -> int:
         records = read_bytes(lines, "bench", ReadOptions())

@@ -95,6 +95,37 @@ def reader(
 
 
 @train.command()
+def screen(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The reader's folder, which gets it.")],
+    data: Data = DATA,
+    output: Annotated[Path, Option(help="The run's folder. The same command resumes from it.")] = Path("build/screen"),
+    base: Annotated[str | None, Option(help="A small DeBERTa-v3 entailment model: a folder or a hub name.")] = None,
+    epochs: Annotated[int, Option(min=1)] = 1,
+    seed: int = 0,
+    classifier: o.Classifier = None,
+    device: TorchDevice = "auto",
+) -> None:
+    """Fine-tune the small model that spares a reader the headlines which plainly fit, and calibrate the two."""
+    require_extra("train")
+    from monitor.detector.calibration import SCREEN
+    from training.corpus.labelled import labelled_files
+    from training.models.devices import torch_device
+    from training.models.reader.epochs import ScreenEpochs
+    from training.models.reader.train import SCREEN_RECIPE, train_reader
+
+    labelled_files(data, "valid")  # fails now, and not after the training, if there are none
+    recipe = replace(SCREEN_RECIPE, epochs=epochs, seed=seed)
+    if base:
+        recipe = replace(recipe, base=checkpoint_name(base), revision=None)
+    train_reader(recipe, ScreenEpochs(data), output, torch_device(device).type, typer.echo)
+    shutil.rmtree(folder / SCREEN, ignore_errors=True)
+    shutil.copytree(output / "adapter", folder / SCREEN)
+    calibration(context, folder, data)
+    typer.echo(f"Wrote {folder / SCREEN}. It is used whenever that reader is.")
+
+
+@train.command()
 def transfer_set(
     context: typer.Context,
     teachers: Annotated[list[Path], typer.Argument(exists=True, file_okay=False, help="Large readers' adapters.")],
@@ -147,16 +178,19 @@ def calibration(
     data: Data = DATA,
     classifier: o.Classifier = None,
 ) -> None:
-    """Fit a reader's score and thresholds on the validation pairs."""
+    """Fit a reader's score and thresholds, and its screen's, on the validation pairs."""
+    from monitor.detector.assess import Assessor
     from monitor.detector.classifier import GATE, Classifier
-    from monitor.runtime.assemble import load_reader
+    from monitor.runtime.assemble import load_reader, load_screen
     from training.corpus.labelled import labelled_files, read_labelled
-    from training.models.reader.calibration import calibrate
+    from training.models.reader.calibration import calibrate, calibrate_screen
 
-    settings = o.settings_from(context, reader=folder, detector="reader")
+    settings = o.settings_from(context, reader=folder, detector="reader", screen=True)
     files, loaded = list(map(read_labelled, labelled_files(data, "valid"))), load_reader(settings)
     assert loaded is not None
-    result = calibrate(loaded, Classifier.load(settings.classifier or GATE), files)
+    result = calibrate(loaded, gate := Classifier.load(settings.classifier or GATE), files)
+    if screen := load_screen(settings):
+        result = calibrate_screen(Assessor(gate, loaded, result), screen, [pair for file in files for pair in file])
     result.save(folder)
     urgent, strict = result.urgent_threshold, result.strict_threshold
     typer.echo(f"Thresholds: {result.thresholds}; {urgent} for `now`; {strict} with no earlier version")

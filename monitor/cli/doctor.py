@@ -84,6 +84,8 @@ async def _models(settings: Settings) -> AsyncIterator[Result]:
         yield Result("reader", False, "it cannot be loaded, so only words are compared; `--detector reader` says why")
     else:
         yield Result("reader", True, "none, as the settings ask: only words are compared")
+    if screen := judge.assessor.screen:
+        yield Result("screen", True, f"{screen.model.name} on {screen.model.device}")
     proposer = build_proposer(settings)
     decision = check_pair(_OLD, _NEW, detector.without_second_opinion(), proposer)
     text = decision.proposal and decision.proposal.proposed_headline
@@ -144,8 +146,10 @@ async def _feeds(settings: Settings) -> AsyncIterator[Result]:
             yield Result(subject, False, f"{error}; check the address")
             continue
         pages = f"; of the pages that were tried, {len(failures)} failed: {failures[0]}" if failures else ""
-        text = f"{health.stories} stories, from the {health.kind} at {health.address}{pages}"
-        yield Result(subject, bool(records) if records or failures else None, text)
+        stories = "1 story" if health.stories == 1 else f"{health.stories} stories"
+        text = f"{stories}, from the {health.kind} at {health.address}{pages}"
+        # Stories beside a failed page are only partly checked, and a feed with neither is not checked at all.
+        yield Result(subject, None if bool(records) == bool(failures) else bool(records), text)
 
 
 async def _sites(settings: Settings) -> AsyncIterator[Result]:

@@ -45,7 +45,7 @@ def export(
     """Turn a writer or a reader into ONNX graphs, and check them against transformers if that is installed."""
     from export.build import Target, export_model
     from export.checkpoint import Checkpoint, ExportError
-    from monitor.detector.calibration import CALIBRATION, Calibration
+    from monitor.detector.calibration import CALIBRATION, SCREEN, Calibration
     from monitor.generator.bart.generator import SHIPPED_ADAPTER, SHORTLIST
     from monitor.reader.engine import OnnxReader
     from monitor.runtime.assemble import SHIPPED_READER
@@ -54,6 +54,9 @@ def export(
     def check(source: Checkpoint, folder: Path) -> None:
         if source.adapter and (source.adapter / CALIBRATION).exists():  # a checker needs none
             Calibration.load(source.adapter).save(folder)
+        if source.adapter and (source.adapter / SCREEN).is_dir():
+            screen = Checkpoint.at(str(source.adapter / SCREEN))
+            export_model(screen, folder / SCREEN, Target(precision), partial(check, screen))
         if not can_verify(source):
             typer.echo("Not verified: that needs the train extra.")
             return

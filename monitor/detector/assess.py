@@ -27,6 +27,8 @@ class Assessor:
     classifier: Classifier
     reader: Reader | None = None
     calibration: Calibration | None = None
+    screen: Reader | None = None
+    """A smaller reader that goes first. It can find that a title fits, and leaves every alert to the reader."""
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -45,7 +47,7 @@ class Assessor:
             if not changed:
                 return replace(found, score=0.0)
             found = replace(found, excerpt=replace(found.excerpt, passages=changed))
-        if not self.passes_gate(found):
+        if not self.passes_gate(found) or not self._passes_screen(found, self.calibration):
             return replace(found, score=min(found.score, self.calibration.gate_threshold))
         reading = self.reader.read(found.excerpt)
         if found.swaps and reading.fits < _PLAINLY_FITS:
@@ -77,6 +79,12 @@ class Assessor:
     def passes_gate(self, found: Assessment) -> bool:
         return self.calibration is not None and passes_gate(found, self.calibration.gate_threshold)
 
+    def _passes_screen(self, found: Assessment, calibration: Calibration) -> bool:
+        if not self.screen or found.swaps:
+            return True
+        chances = calibration.chances(self.screen.read(found.excerpt), *self.context(found))
+        return sum(chances) >= calibration.screen_threshold
+
     def by_words(self, title: str, old_body: str, new_body: str, source: str | None = None) -> Assessment:
         """With the classifier's own score, even where a fact was replaced."""
         excerpt = find_excerpt(Sentence(title), new_body, old_body)
@@ -98,7 +106,9 @@ class Assessor:
         if not self.reader or is_only_links(body) or not is_english(split_sentences(body)):
             return None
         excerpt = find_excerpt(Sentence(title), body)
-        reading = self.reader.read(excerpt)
+        reading = (self.screen or self.reader).read(excerpt)
+        if self.screen and self.calibration and reading.wrong >= self.calibration.strict_screen_threshold:
+            reading = self.reader.read(excerpt)
         found = Assessment(excerpt, min(round(reading.wrong, 4), 0.9999), reading=reading, checked="meaning")
         is_excused = found.follows_update or found.doubts_only_what_holds
         return replace(found, score=0.0) if is_excused else replace(found, is_urgent=True)

@@ -11,7 +11,8 @@ from monitor.errors import ModelError
 from monitor.reader.reading import Reading
 
 FORMAT = 2
-CALIBRATION = "calibration.json"
+CALIBRATION, SCREEN = "calibration.json", "screen"
+"""The names, in a reader's folder, of its calibration and of the folder of its screen."""
 _TINY = 1e-4
 
 
@@ -28,14 +29,16 @@ class Calibration(BaseModel):
     """With `weights`, the log-odds of `wrong` against `fits`. In format 1, of either kind of alert."""
     behind_weights: dict[str, float] | None = None
     behind_bias: float = 0
-    behind_threshold: float = 0
-    """A lower chance of `behind` counts as none: such alerts are mostly needless, and cost little when missed."""
     thresholds: dict[str, float]
     """For quiet, balanced and eager, on the chance of either kind."""
     urgent_threshold: float = 0.5
     """The chance of `wrong` from which a proposal interrupts an editor."""
     strict_threshold: float
     """The reader's probability of `wrong` from which a headline is stale with no earlier version to compare."""
+    screen_threshold: float = 0
+    """Below this chance of either kind, by the screen's reading, the reader is not asked about a change."""
+    strict_screen_threshold: float = 0
+    """The same for the screen's probability of `wrong`, where there is no earlier version."""
 
     def chances(self, reading: Reading, gate: float, is_summary: bool) -> tuple[float, float]:
         """Of `wrong` and of `behind`."""
@@ -46,8 +49,13 @@ class Calibration(BaseModel):
             wrong, behind = share * wrong, (1 - share) * wrong
         else:
             behind = _odds(self.behind_weights, self.behind_bias, values)
-        wrong, behind = wrong / (1 + wrong + behind), behind / (1 + wrong + behind)
-        return wrong, behind * (behind >= self.behind_threshold)
+        return wrong / (1 + wrong + behind), behind / (1 + wrong + behind)
+
+    def screening_below(self, threshold: float, strict_threshold: float | None) -> Calibration:
+        """With the screen's thresholds no higher than these."""
+        strict = min(self.strict_screen_threshold, 1 if strict_threshold is None else strict_threshold)
+        lowered = {"screen_threshold": min(self.screen_threshold, threshold), "strict_screen_threshold": strict}
+        return self.model_copy(update=lowered)
 
     def save(self, folder: Path) -> None:
         (folder / CALIBRATION).write_text(self.model_dump_json(indent=2) + "\n")

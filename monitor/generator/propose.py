@@ -21,6 +21,8 @@ from monitor.text.sentences import Sentence
 
 _ALTERNATIVES, _MOST_CHECKED = 3, 5
 _SMALL_EDIT = 0.5
+_SURE = 0.8
+"""The ranking's chance from which no further candidate is read."""
 _CPU_BATCH = 2
 _DOUBTED, _PLAINLY_WRONG = 0.5, 0.9
 
@@ -42,6 +44,8 @@ class Proposer:
     llm: LlmClient | None = None
     styles: Mapping[str, Style] = field(default_factory=dict)
     """By brand."""
+    checks_all: bool = False
+    """Whether to go on reading candidates, for the sake of alternatives, once one is very likely to be publishable."""
 
     @property
     def live_batch_size(self) -> int:
@@ -127,8 +131,17 @@ class Proposer:
     def _checked(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
         if not self.reader or not is_english(story.change.new):
             return self.screen(story, written)
-        read = self.reader.read
-        return [replace(c, reading=read(story.excerpt.proposing(c.text))) for c in self._promising(story, written)]
+        checked = []
+        for candidate in self._promising(story, written):
+            checked.append(replace(candidate, reading=self.reader.read(story.excerpt.proposing(candidate.text))))
+            if not self.checks_all and _is_barts(written) and self._is_sure(story, checked[-1]):
+                break
+        return checked
+
+    def _is_sure(self, story: StaleStory, candidate: Candidate) -> bool:
+        if not (self.ranking and story.headline.text and is_accepted(candidate)):
+            return False
+        return self.ranking.chance(story, candidate) >= max(_SURE, self.ranking.threshold)
 
     def _promising(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
         safe = self.screen(story, written, before_reader=True)

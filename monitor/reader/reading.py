@@ -50,8 +50,9 @@ class Reading:
 class Reader:
     """Reads a headline against the passages that bear on it."""
 
-    def __init__(self, model: ReaderModel) -> None:
-        self.model = model
+    def __init__(self, model: ReaderModel, stage: str = "reader") -> None:
+        """Its time is counted in the metrics under `stage`."""
+        self.model, self._stage = model, stage
         # Titles often repeat the headline, and a story's next revision often has the same passages.
         self._run = lru_cache(1024)(self._timed)
 
@@ -63,7 +64,7 @@ class Reader:
         return Reading(fits, behind, wrong, _runs(excerpt.headline, stale), tuple(news))
 
     def _timed(self, ids: tuple[int, ...], types: tuple[int, ...]) -> tuple[Any, Any]:
-        with metrics.STAGE_SECONDS.labels("reader").time():
+        with metrics.STAGE_SECONDS.labels(self._stage).time():
             return self.model.run(ids, types)
 
 

@@ -55,6 +55,10 @@ def build_detector(settings: Settings) -> Detector:
         name: assessor.thresholds[brand.sensitivity or "balanced"] if brand.threshold is None else brand.threshold
         for name, brand in settings.all_brands.items()
     }
+    if calibration and (screen := load_screen(settings)):
+        # A score that is high enough for an alert must come from the reader, however low the thresholds are set.
+        lowest = calibration.screening_below(min(thresholds.values()), settings.strict_threshold)
+        assessor = replace(assessor, calibration=lowest, screen=screen)
     metrics.DETECTOR.labels(reader.model.name if reader else "words", reader.model.device if reader else "cpu").set(1)
     return Detector(
         TitleJudge(assessor, thresholds.pop(DEFAULT_BRAND), strict, settings.llm.may_see if settings.llm else None),
@@ -67,6 +71,17 @@ def build_detector(settings: Settings) -> Detector:
 def load_reader(settings: Settings) -> Reader | None:
     """None in the word-level mode."""
     return _load(settings, settings.reader)
+
+
+def load_screen(settings: Settings) -> Reader | None:
+    """The one in the reader's folder, if there is one. The reader can do without it, and is then only slower."""
+    from monitor.detector.calibration import SCREEN
+
+    folder = (settings.reader or SHIPPED_READER) / SCREEN
+    if not settings.screen or not folder.is_dir():
+        return None
+    with _LOADING:
+        return _screen(folder, settings.cache_dir, settings.device, settings.threads, settings.precision)
 
 
 def load_checker(settings: Settings) -> Reader | None:
@@ -101,6 +116,18 @@ def _reader(
         log.warning(
             "no reader, so headlines are judged by their words alone and more alerts are needless", cause=str(error)
         )
+        return None
+
+
+@cache
+def _screen(folder: Path, cache_dir: Path, device: str, threads: int, precision: Precision | None) -> Reader | None:
+    from monitor.reader.engine import load_onnx_reader
+    from monitor.reader.reading import Reader
+
+    try:
+        return Reader(load_onnx_reader(folder, cache_dir, device, threads, precision), "screen")
+    except ModelError as error:
+        log.warning("no screen, so the reader reads everything and the detector is slower", cause=str(error))
         return None
 
 
@@ -144,4 +171,5 @@ def build_proposer(settings: Settings) -> Proposer:
         ranking,
         LlmClient(settings.llm) if settings.llm else None,
         {name: brand.style for name, brand in settings.all_brands.items() if brand.style},
+        settings.check_all_candidates,
     )

@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     classifier: Location | None = None
     sensitivity: Sensitivity = "balanced"
     threshold: Chance | None = None
+    screen: bool = True
     check_new_headlines: bool = True
     strict_threshold: Chance | None = None
     expire_days: Positive = Field(30, le=36_500)
@@ -63,6 +64,7 @@ class Settings(BaseSettings):
     model: Location | None = None
     ranking: Location | None = None
     checker: Location | None = None
+    check_all_candidates: bool = False
     hmm: Location | None = None
     device: Annotated[Literal["auto", "cpu", "cuda"], any_case] = "auto"
     precision: Literal["int8", "float16", "float32"] | None = None

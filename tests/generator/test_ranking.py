@@ -25,9 +25,9 @@ class Scripted:
         return [[Candidate(text, "bart", -1.0 - n) for n, text in enumerate(found)] for found in texts]
 
 
-def proposed(texts, headline=HEADLINE, old=OLD, new=LEAD):
+def proposed(texts, headline=HEADLINE, old=OLD, new=LEAD, **settings):
     opened = update(headline, old, new, generator="copy", detector="reader").proposal
-    proposer = replace(core("bart", detector="reader")[1], generators=[Scripted(texts)])
+    proposer = replace(core("bart", detector="reader")[1], generators=[Scripted(texts)], **settings)
     (proposal,) = proposer.propose([Job(proposal=opened, old_body=old, new_body=new)])
     return [text for text in (proposal.proposed_headline, *proposal.alternatives) if text]
 
@@ -48,7 +48,13 @@ def test_a_verb_that_agrees_with_its_subject_beats_a_likelier_one_that_does_not(
 
 def test_alternatives_differ_in_substance():
     texts = ["Harbour board closes old pier", "Harbour board closes the old pier"]
+    assert proposed({HEADLINE: texts}, checks_all=True) == texts[:1]
+
+
+def test_checking_stops_at_a_sure_candidate_unless_all_are_asked_for():
+    texts = ["Harbour board closes old pier", "Harbour board has closed pier"]
     assert proposed({HEADLINE: texts}) == texts[:1]
+    assert proposed({HEADLINE: texts}, checks_all=True) == texts
 
 
 def test_a_candidate_that_keeps_a_stale_clause_is_mended_once_more():

@@ -14,7 +14,7 @@ from monitor.generator.rank import Ranking
 from monitor.settings import Settings
 from monitor.text.numbers import spell
 from tests.support.processes import eventually, json_lines
-from tests.support.stories import HEADLINE, body, mill, update
+from tests.support.stories import HEADLINE, body, core, mill, update
 from tests.training.test_training import command
 from training.corpus.labelled import LabelledPair, is_held_out, read_labelled, read_own_pairs, read_written
 from training.models.writer.ranking import candidate_key, fit_ranking, read_labels
@@ -85,6 +85,19 @@ def test_a_gate_and_a_reader_are_trained_exported_and_served(data, tiny_deberta,
     assert "| No earlier version" in command("evaluate", "alerts", data / "labelled" / "own-valid.jsonl", *flags)
     with pytest.raises(ModelError, match="is a reader, not a writer"):
         command("demo", "--once", "--model", tmp_path / "onnx")
+
+
+def test_a_screen_joins_its_reader_is_exported_with_it_and_keeps_its_alerts(data, tiny_deberta, tmp_path):
+    train(data, tiny_deberta, tmp_path, "--learning-rate", 0.02)
+    command(
+        "train", "screen", tmp_path / "adapter", "--data", data, "--base", tiny_deberta, "--output", tmp_path / "run"
+    )
+    printed = command("export", tmp_path / "adapter", "--precision", "float32", "--output", tmp_path / "onnx")
+    fields = {"detector": "reader", "reader": tmp_path / "onnx"}
+    assessor = core(**fields)[0].judge.assessor
+    assert printed.count("Verified") == 2 and assessor.screen.model.name != assessor.reader.model.name
+    assert assessor.calibration.screen_threshold > 0
+    assert update(*list(pair(93).values())[:3], **fields).outcome == "stale"
 
 
 def test_the_export_gives_what_the_trained_network_gave(torch, data, tiny_deberta, tmp_path):

@@ -24,7 +24,8 @@ _GATE_RECALL = 0.98
 _WRONG_CAUGHT = {"quiet": 0, "balanced": 0.86, "eager": 0.93}
 """Each sensitivity is the best F-score that catches this share of the `wrong` headlines."""
 _FITS_FLAGGED_ALONE = 0.008
-_BEHIND_THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4)
+_SCREEN_RECALL, _SCREEN_MARGIN = 0.99, 0.7
+"""A screen's threshold is this far below the score that keeps this share of the alerts, since they are few."""
 _THRESHOLDS = np.arange(0.02, 0.98, 0.01)
 
 
@@ -66,15 +67,32 @@ def calibrate(reader: Reader, gate: Classifier, files: Sequence[Sequence[Labelle
     assessor = replace(assessor, calibration=calibration)
     found = [assessor.compare(pair.headline, pair.old_body or "", pair.new_body) for pair in pairs]
     scores, chances = np.array([(assessment.score, assessment.wrong) for assessment in found]).T
-    tried = {
-        lowest: _thresholds(np.where(is_read & (scores - chances < lowest), chances, scores), needed, wrong, file_of)
-        for lowest in _BEHIND_THRESHOLDS
+    thresholds, urgent = _thresholds(scores, needed, wrong, file_of), _urgent_threshold(chances, needed, wrong, file_of)
+    return calibration.model_copy(update={"thresholds": thresholds, "urgent_threshold": urgent})
+
+
+def calibrate_screen(assessor: Assessor, screen: Reader, pairs: Sequence[LabelledPair]) -> Calibration:
+    """Add the highest thresholds at which the screen keeps nearly all of the reader's needed alerts."""
+    calibration, changes, alone = assessor.calibration, [], []
+    assert calibration
+    for pair in (pair for pair in pairs if pair.needs_alert):
+        found = assessor.compare(pair.headline, pair.old_body or pair.new_body, pair.new_body)
+        if not found.swaps and found.score >= calibration.thresholds["balanced"]:
+            gated = assessor.by_words(pair.headline, pair.old_body or "", pair.new_body)
+            changes.append(sum(calibration.chances(screen.read(gated.excerpt), *assessor.context(gated))))
+        stands = assessor.as_it_stands(pair.headline, pair.new_body)
+        if stands and stands.score >= calibration.strict_threshold:
+            alone.append(screen.read(stands.excerpt).wrong)
+    thresholds = {
+        "screen_threshold": (changes, calibration.thresholds["eager"]),
+        "strict_screen_threshold": (alone, 0.5),
     }
-    behind = max(tried, key=lambda lowest: tried[lowest][0])
-    urgent = _urgent_threshold(chances, needed, wrong, file_of)
-    return calibration.model_copy(
-        update={"thresholds": tried[behind][1], "behind_threshold": behind, "urgent_threshold": urgent}
-    )
+    return calibration.model_copy(update={name: _keeping(*given) for name, given in thresholds.items()})
+
+
+def _keeping(scores: Sequence[float], highest: float) -> float:
+    lowest = np.quantile(scores or [0], 1 - _SCREEN_RECALL, method="lower")
+    return min(highest, round(_SCREEN_MARGIN * float(lowest), 4))
 
 
 def _odds(kind: str, rows: Sequence[dict[str, float]], labels: Any, weights: Any) -> tuple[dict[str, float], float]:
@@ -97,16 +115,15 @@ def _urgent_threshold(chances: Any, needed: Any, wrong: Any, file_of: Any) -> fl
     return round(float(_THRESHOLDS[np.convolve(quality, np.ones(15), "same").argmax()]), 2)
 
 
-def _thresholds(scores: Any, needed: Any, wrong: Any, file_of: Any) -> tuple[float, dict[str, float]]:
-    """How good the balanced one is, and all three."""
-    flags, chosen, best = scores >= _THRESHOLDS[:, None], {}, {}
+def _thresholds(scores: Any, needed: Any, wrong: Any, file_of: Any) -> dict[str, float]:
+    flags, chosen = scores >= _THRESHOLDS[:, None], {}
     for name, beta in SENSITIVITIES.items():
         curves = [f_score(flags[:, file_of == n], needed[file_of == n], beta) for n in np.unique(file_of)]
         # Validation sets are small, so the peak of a smoothed curve is a safer choice than the highest point.
         quality = np.convolve(np.mean(curves, axis=0), np.ones(9), "same")
         quality -= 100 * np.maximum(0, _WRONG_CAUGHT[name] * wrong.sum() - flags[:, wrong].sum(axis=1))
-        chosen[name], best[name] = round(float(_THRESHOLDS[quality.argmax()]), 2), float(quality.max())
-    return best["balanced"], chosen | {
+        chosen[name] = round(float(_THRESHOLDS[quality.argmax()]), 2)
+    return chosen | {
         "quiet": max(chosen["quiet"], chosen["balanced"]),
         "eager": min(chosen["eager"], chosen["balanced"]),
     }

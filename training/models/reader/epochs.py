@@ -24,6 +24,9 @@ _EASY_FITS, _MENDED, _MOVED = 0.3, 0.12, 0.06
 headline, and with their news moved."""
 _DETAILED = 0.4
 """The share of the longer stories that are shown again with a harmless update."""
+_SCREEN_WITHOUT_HISTORY, _AS_PUBLISHED = 0.5, 0.2
+"""For a screen: a further share of pairs that are shown with no earlier version, and the share whose earlier version is
+also shown alone, under the headline that was written for it."""
 
 
 class LabelledEpochs:
@@ -55,14 +58,28 @@ class LabelledEpochs:
         real = [p for p in self._labelled if p.needs_alert or rng.random() < _EASY_FITS or _lead_changed(p.excerpt())]
         # Whole articles are what the product is for, and few of them need an alert.
         real += [pair for pair in self._labelled if pair.needs_alert and not is_summary(pair.new_body)]
-        pairs = [shown for pair in (*self._repeats * [*real, *self._own], *written) for shown in _shown(pair, rng)]
+        pairs = [shown for pair in (*self._repeats * [*real, *self._own], *written) for shown in self._shown(pair, rng)]
         pairs = rng.sample(pairs, math.ceil(self._share * len(pairs)))
         bad, good = ([pair for pair in self._verdicts if pair.needs_alert == is_bad] for is_bad in (True, False))
         pairs += [*bad, *rng.sample(good, min(len(good), len(bad)))]
         return [encode_example(pair, tokenizer) for pair in pairs]
 
+    def _shown(self, pair: LabelledPair, rng: Random) -> Iterator[LabelledPair]:
+        return _variants(pair, rng)
 
-def _shown(pair: LabelledPair, rng: Random) -> Iterator[LabelledPair]:
+
+class ScreenEpochs(LabelledEpochs):
+    """A screen reads no candidates, and most of what it reads is a story with no earlier version."""
+
+    def _shown(self, pair: LabelledPair, rng: Random) -> Iterator[LabelledPair]:
+        for shown in _variants(pair, rng):
+            if not shown.replaces:
+                yield shown.replace(old_body=None) if rng.random() < _SCREEN_WITHOUT_HISTORY else shown
+        if pair.old_body and rng.random() < _AS_PUBLISHED:
+            yield LabelledPair(headline=pair.headline, new_body=pair.old_body, label="fits", may_be_behind=True)
+
+
+def _variants(pair: LabelledPair, rng: Random) -> Iterator[LabelledPair]:
     yield pair.replace(old_body=None) if rng.random() < _WITHOUT_HISTORY else pair
     fitting = pair.as_mended() if pair.mended and pair.needs_alert and not is_held_out(pair) else pair
     if rng.random() < _DETAILED and (detailed := placement.detail_appended(fitting, rng)):

@@ -45,6 +45,11 @@ class ReaderRecipe:
     start_from: str | None = None
 
 
+SCREEN_RECIPE = ReaderRecipe(
+    "cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24", layers=10, learning_rate=1e-3
+)
+
+
 def train_reader(
     recipe: ReaderRecipe,
     epochs: LabelledEpochs | TaughtEpochs,

@@ -1,0 +1,65 @@
+"""The small model that reads before the reader. The stories are made up."""
+
+import json
+import shutil
+
+import pytest
+
+from monitor.detector.calibration import SCREEN
+from monitor.infra import metrics
+from monitor.runtime.assemble import SHIPPED_READER, build_detector
+from monitor.settings import Settings
+from tests.support.stories import HEADLINE, body, decide, mill
+
+
+def story(place, headline=HEADLINE):
+    """Each test has its own place, since a reader remembers what it has read."""
+    return mill(1, headline=headline.replace("Orlby", place), body=body().replace("Orlby", place))
+
+
+def readings(*revisions, **settings):
+    """The last decision, and how often the screen and the reader ran."""
+
+    def counts():
+        samples = metrics.STAGE_SECONDS.collect()[0].samples
+        ran = {sample.labels["stage"]: sample.value for sample in samples if sample.name.endswith("_count")}
+        return ran.get("screen", 0), ran.get("reader", 0)
+
+    before = counts()
+    decision = decide(*revisions, detector="reader", generator="copy", **settings)[-1]
+    return decision, tuple(after - earlier for after, earlier in zip(counts(), before, strict=True))
+
+
+def test_a_headline_that_plainly_fits_does_not_reach_the_reader():
+    decision, ran = readings(story("Ternby"))
+    assert (decision.outcome, decision.checked, ran) == ("first_seen", "meaning", (1, 0))
+
+
+def test_an_alert_is_the_readers_own():
+    slip = story("Marram", "Forty injured in fire at Orlby flour mill")
+    decision, ran = readings(slip)
+    unscreened, _ = readings(slip, screen=False)
+    assert (decision.outcome, ran[0]) == ("stale", 1)
+    assert (decision.score, decision.reason) == (unscreened.score, unscreened.reason)
+
+
+@pytest.mark.parametrize(
+    ("place", "settings", "expected"), [("Fenwick", {"screen": False}, 0), ("Skarra", {"strict_threshold": 0}, 1)]
+)
+def test_the_reader_reads_everything_with_no_screen_or_below_the_screens_threshold(place, settings, expected):
+    screened, read = readings(story(place), **settings)[1]
+    assert screened == expected
+    assert read >= 1
+
+
+def test_a_reader_works_without_a_screen_and_with_one_that_cannot_be_loaded(tmp_path):
+    folder = shutil.copytree(SHIPPED_READER, tmp_path / "reader", ignore=shutil.ignore_patterns(SCREEN))
+    for _ in ("absent", "empty"):
+        assessor = build_detector(Settings(detector="reader", reader=folder)).judge.assessor
+        assert assessor.screen is None
+        assert assessor.as_it_stands("Forty injured in fire at Orlby flour mill", body()).score > 0.5
+        (folder / SCREEN).mkdir(exist_ok=True)
+
+
+def test_the_screens_base_is_pinned():
+    assert len(json.loads((SHIPPED_READER / SCREEN / "adapter_config.json").read_text())["revision"]) == 40
