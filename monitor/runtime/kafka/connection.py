@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaProducer, codec
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 from aiokafka.helpers import create_ssl_context
 
@@ -22,8 +22,11 @@ MESSAGE_BYTES = 4_000_000
 """The most that any of our topics takes. An article's state, with its bodies and history at their limits, is less."""
 
 _CONNECT_SECONDS = 15
+_LZ4_LEVEL = 2
 
 tolerate_header_names()
+# aiokafka has no setting for the level. Its own, 9, takes four times as long to make text a tenth smaller.
+codec.lz4_encode.__defaults__ = (_LZ4_LEVEL,)
 
 
 class Outgoing(NamedTuple):
