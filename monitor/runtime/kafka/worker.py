@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
@@ -47,10 +48,14 @@ _FEEDBACK_CHANNEL = "kafka:feedback"
 _STATUS_CHANNEL = "kafka:status"
 _NEW_JOB_SECONDS = 3600
 """Older jobs are skipped, so that a notifier reading the topic for the first time does not alert on all of them."""
+_NEW_OBJECTS = 50_000
+"""Between a detector's garbage collections. Python's default has it search the cached sentences again and again."""
 
 
 async def run_worker(role: str, settings: Settings) -> None:
     roles = set(PORTS) if role == "all" else {role}
+    if role == "detector":
+        gc.set_threshold(_NEW_OBJECTS)
     is_chosen = "port" in settings.model_fields_set
     port = settings.port if is_chosen or role == "all" else PORTS[role]
     socket = listen(settings, port, or_any=not is_chosen and not roles & {"desk", "ingest"})
