@@ -20,7 +20,7 @@ from monitor.messages import SCHEMA_VERSION, DeadLetter, Erasure, Tick
 from monitor.runtime.kafka.connection import MESSAGE_BYTES, KafkaPublisher, Outgoing
 from monitor.runtime.kafka.envelopes import Entry, Envelope, LogPosition, outputs_of
 from monitor.runtime.kafka.partition import FLOOR, Write
-from monitor.runtime.kafka.stage import Delivery, Handler, batch_of
+from monitor.runtime.kafka.stage import Delivery, Handler
 from monitor.runtime.kafka.table import StateTable
 from monitor.runtime.kafka.topics import Topics
 from monitor.runtime.kafka.trusted_time import TrustedTime
@@ -38,7 +38,8 @@ class _Batch:
     """What a batch will publish and write. Nothing in it counts until the broker has confirmed it."""
 
     table: StateTable
-    outputs: list[Outgoing] = field(default_factory=list)
+    effects: list[tuple[Effects, str]] = field(default_factory=list)
+    """Each with the position of its record."""
     writes: defaultdict[int, list[Write]] = field(default_factory=lambda: defaultdict(list))
     erased_from: set[int] = field(default_factory=set)
     _entries: dict[tuple[int, str], Entry | None] = field(default_factory=dict)
@@ -51,6 +52,10 @@ class _Batch:
     def put(self, partition: int, write: Write) -> None:
         self._entries[partition, write.article_id] = write.entry
         self.writes[partition].append(write)
+
+    def outputs(self, topics: Topics) -> list[Outgoing]:
+        """Encoding and logging cost far less in one run than between decisions, which empty the processor's caches."""
+        return [output for effects, position in self.effects for output in outputs_of(effects, position, topics)]
 
 
 class KafkaDetector:
@@ -85,8 +90,8 @@ class KafkaDetector:
         batch = _Batch(self._table)
         async with self._writing:
             await self._check_clock()
-            count = await asyncio.to_thread(self._apply_some, batch_of(waiting), batch)
-            await self._publisher.publish(batch.outputs)
+            count = await asyncio.to_thread(self._apply_some, waiting, batch)
+            await self._publisher.publish(batch.outputs(self._topics))
             await self._table.write(batch.writes, self._publisher)
             for number in batch.erased_from & self._table.partitions.keys():
                 await asyncio.to_thread(self._table.partitions[number].store.scrub)
@@ -104,7 +109,7 @@ class KafkaDetector:
     def _apply(self, delivery: Delivery, batch: _Batch) -> None:
         envelope = _parse_envelope(delivery)
         if isinstance(envelope, DeadLetter):
-            batch.outputs += outputs_of(rejection(envelope, datetime.now(UTC)), delivery.position, self._topics)
+            batch.effects.append((rejection(envelope, datetime.now(UTC)), delivery.position))
             return
         number, article_id, origin = delivery.tp.partition, envelope.event.article_id, envelope.origin
         offset = LogPosition(delivery.offset, 0, delivery.timestamp)
@@ -125,7 +130,7 @@ class KafkaDetector:
             self._detector.trusting(TRUSTED.now(), envelope.received_at) if self._trusted_time else self._detector
         )
         effects = apply_event(detector, stored, lowest, envelope.event, envelope.received_at, position)
-        batch.outputs += outputs_of(effects, position, self._topics)
+        batch.effects.append((effects, position))
         offset = offset.following(entry.applied if entry else None)
         if effects.state and (origin or effects.state is not stored):
             batch.put(number, Write(article_id, Entry(state=effects.state, applied=offset, origins=origins), offset))
