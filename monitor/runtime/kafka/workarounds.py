@@ -8,11 +8,13 @@
 - It reads aborted transactions unless it runs transactions of its own.
 - It neither reads nor commits below an offset that it has seen, so a topic that is created anew would go unread.
 - After a fatal group error it stays alive and idle, because it never asks aiokafka for errors.
+- It does not stop a consumer's thread that has only just been started, and raises on a call to one that has ended.
 """
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -39,6 +41,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level, consumer._fetch_max_wait_ms = "read_committed", _FETCH_WAIT_MS
         return consumer
+
+    async def stop(self) -> None:
+        while self._thread and self._thread.is_alive() and not self.started:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        await super().stop()
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         self.tracker.restart()
@@ -132,6 +139,10 @@ class App(faust.App):
         """False from the moment that a rebalance or a shutdown starts."""
         return bool(self.consumer.flow_active) and not self.should_stop  # type: ignore[attr-defined]
 
+    async def _in_thread(self, call: Callable[[], Awaitable[Any]]) -> Any:
+        """Does nothing once the app is stopping, since the stages' watches outlive the consumer's thread."""
+        return None if self.should_stop else await self.consumer._thread.call_thread(call)  # type: ignore[attr-defined]
+
     async def rewind(self, tp: TP) -> None:
         """Fetch again from the first record that has not been accepted."""
         thread: _Thread = self.consumer._thread  # type: ignore[attr-defined]
@@ -139,7 +150,7 @@ class App(faust.App):
         async def seek() -> None:
             thread.go_to({key: offset for key, offset in self.tracker.needed.items() if key == tp})
 
-        await thread.call_thread(seek)
+        await self._in_thread(seek)
 
     async def start_over(self, tp: TP) -> None:
         thread: _Thread = self.consumer._thread  # type: ignore[attr-defined]
@@ -148,7 +159,7 @@ class App(faust.App):
             self.tracker.start_over(tp)
             thread.go_to({tp: 0})
 
-        await thread.call_thread(seek)
+        await self._in_thread(seek)
 
     async def first_records(self, partitions: list[TP]) -> dict[TP, tuple[int, int]]:
         """The offset and time of each partition's first record, where it has one and the broker answers."""
@@ -158,7 +169,7 @@ class App(faust.App):
                 times = {aiokafka.TopicPartition(*tp): 0 for tp in partitions}
                 return await asyncio.wait_for(self._client.offsets_for_times(times), _ASK_SECONDS)
 
-        found = await self.consumer._thread.call_thread(ask)  # type: ignore[attr-defined]
+        found = await self._in_thread(ask)
         return {TP(*tp): (first.offset, first.timestamp) for tp, first in (found or {}).items() if first}
 
     def has_topic(self, topic: str) -> bool:

@@ -2,14 +2,17 @@
 
 import asyncio
 import os
+import signal
+import threading
 
 from aiokafka.errors import GroupAuthorizationFailedError
 from faust.tables.recovery import Recovery
 from faust.transport.drivers import aiokafka as driver
+from mode.threads import WorkerThread
 
 from monitor.cli import main
 from monitor.runtime.kafka import offsets as tracker
-from monitor.runtime.kafka import workarounds
+from monitor.runtime.kafka import stage, workarounds
 
 FAULT, WITHOUT = (os.environ.get(name) for name in ("TEST_FAULT", "TEST_WITHOUT"))
 
@@ -36,6 +39,30 @@ if FAULT == "group error":
 
     Recovery.on_recovery_completed = failing
 
+if FAULT == "late thread":
+    run = WorkerThread.run
+
+    def late(self):
+        os.kill(os.getpid(), signal.SIGTERM)
+        threading.main_thread().join(None if WITHOUT else 1)
+        run(self)
+
+    WorkerThread.run = late
+
+if FAULT == "slow stop":
+    # As when another of the worker's apps takes longer to drain.
+    stop, stage._NEW_TOPIC_SECONDS = workarounds.App.stop, 0.2
+
+    async def lingering(self):
+        await stop(self)
+        await asyncio.sleep(1)
+
+    workarounds.App.stop = lingering
+
+if WITHOUT == "wait for thread":
+    del workarounds._Thread.stop
+if WITHOUT == "stop check":
+    workarounds.App._in_thread = lambda self, call: self.consumer._thread.call_thread(call)
 if WITHOUT == "tracker":
     tracker.OffsetTracker.accept = lambda *_: True
     tracker.OffsetTracker.outstanding = lambda *_: 0

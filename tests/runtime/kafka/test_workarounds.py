@@ -1,10 +1,13 @@
 """Each fault is forced with and without its workaround, so a Faust that no longer needs one shows up here."""
 
+import signal
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from aiokafka import codec
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
@@ -12,6 +15,7 @@ from monitor.runtime.kafka import workarounds
 from monitor.runtime.kafka.offsets import OffsetTracker
 from monitor.runtime.kafka.stage import build_app
 from monitor.settings import Settings
+from tests.support.processes import eventually
 from tests.support.stories import mill
 
 PARTITION = TP("topic", 0)
@@ -44,6 +48,32 @@ def test_without_the_watch_it_would_idle(faulty):
     detector = faulty("group error", "group watch").ready()
     time.sleep(3)
     assert detector.process.poll() is None
+
+
+def test_a_worker_stops_cleanly_while_its_consumer_thread_starts(faulty):
+    detector = faulty("late thread", "")
+    assert detector.process.wait(90) == 0
+    assert "RuntimeError" not in detector.log
+
+
+def test_without_the_wait_the_thread_would_outlive_the_event_loop(faulty):
+    detector = faulty("late thread", "wait for thread")
+    eventually(lambda: "Event loop is closed" in detector.log)
+
+
+@pytest.mark.parametrize(("without", "code"), [("", 0), ("stop check", 2)])
+def test_a_consumer_that_has_stopped_is_asked_nothing(cluster, faulty, without, code):
+    cluster.put(mill(1))
+    detector = faulty("slow stop", without)
+    cluster.read("decisions", 1)
+    assert detector.stop(signal.SIGTERM) == code
+    assert ("RuntimeError" in detector.log) == bool(without)
+
+
+def test_batches_are_compressed_at_a_quick_level():
+    text = Path(workarounds.__file__).read_bytes()
+    assert codec.lz4_encode(text) == codec.lz4_encode(text, level=2)
+    assert codec.lz4_decode(codec.lz4_encode(text)) == text
 
 
 async def test_only_finished_work_is_committed_whatever_faust_has_acked():
