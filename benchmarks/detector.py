@@ -13,6 +13,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.processes import running, variables
+from benchmarks.word_path import FOREIGN
 from monitor.detector.state import ArticleState
 from monitor.intake.validate import parse_revision
 from monitor.messages import Arrival
@@ -52,7 +53,7 @@ def rate_through_kafka(lines: Sequence[bytes], broker: str) -> float:
 
 
 async def _rate(lines: Sequence[bytes], settings: Settings) -> float:
-    topics, warm_up = Topics.of(settings), len(lines) // 10
+    topics, warm_up, lines = Topics.of(settings), len(FOREIGN) + len(lines) // 10, [*FOREIGN, *lines]
     messages = [Outgoing(topics.revisions, str(json.loads(line)["article_id"]), line) for line in lines]
     async with open_publisher(settings) as publisher:
         for first, last in ((0, warm_up), (warm_up, len(lines))):

@@ -19,7 +19,7 @@ from monitor.intake.validate import validate
 from monitor.messages import Arrival, Revision
 from monitor.settings import Settings
 
-_FOREIGN = [
+FOREIGN = [
     b'{"article_id": "x", "headline": "Vier Verletzte", "body": "%s Menschen wurden beim Brand verletzt."}' % n
     for n in (b"Vier", b"Sechs")
 ]
@@ -33,7 +33,7 @@ def main() -> None:
     detector, states, now = assemble.build_detector(Settings()), dict[str, bytes](), datetime.now(UTC)
     lines = Path(sys.argv[1]).read_bytes().splitlines()
     warm_up = len(lines) // 10
-    for part in ([*_FOREIGN, *lines[:warm_up]], lines[warm_up:]):
+    for part in ([*FOREIGN, *lines[:warm_up]], lines[warm_up:]):
         started = time.perf_counter()
         for line in part:
             (record,) = read_bytes(line, "bench", ReadOptions())
