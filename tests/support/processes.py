@@ -3,23 +3,42 @@
 import json
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
 
 import httpx
 import pytest
 
+from tests.support.forking import spawn
+
 COMMAND = [sys.executable, "-m", "monitor"]
+TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""For plain HTTP. Without one, httpx reads every root certificate for each request."""
 
 
 def variables(settings):
     return os.environ | {f"HEADLINE_MONITOR_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-def run(*arguments, input=None, cwd=None, **settings):
-    command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, input=input, capture_output=True, text=True, env=variables(settings), cwd=cwd)
+def run(*arguments, input=None, cwd=None, afresh=False, **settings):
+    command, (reading, writing) = [*COMMAND, *map(str, arguments)], os.pipe()
+    with TemporaryFile("w+") as stdout, TemporaryFile("w+") as stderr:
+        with os.fdopen(reading) as stdin:
+            streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+            process = spawn(command, **streams, env=variables(settings), cwd=cwd, afresh=afresh)
+        try:
+            with suppress(BrokenPipeError), os.fdopen(writing, "w") as pipe:
+                pipe.write(input or "")
+            status = process.wait()
+        finally:
+            process.send_signal(signal.SIGKILL)
+        stdout.seek(0), stderr.seek(0)
+        return subprocess.CompletedProcess(command, status, stdout.read(), stderr.read())
 
 
 def succeed(*arguments, **options):
@@ -56,12 +75,14 @@ class Running:
 
     def __init__(self, arguments, log, settings, command=COMMAND):
         self._command, self.log_path, self.settings = [*command, *map(str, arguments)], log, settings
-        self.start()
+        self.start(afresh=False)
 
-    def start(self):
+    def start(self, afresh=True):
+        """A restart is a new interpreter, so that nothing stored can depend on the last one's hash seed."""
         self.log_path.write_text("")
-        with self.log_path.open("ab") as log:
-            self.process = subprocess.Popen(self._command, stderr=log, stdout=log, env=variables(self.settings))
+        with self.log_path.open("ab") as log, Path(os.devnull).open() as nothing:
+            streams = {"stdin": nothing, "stdout": log, "stderr": log}
+            self.process = spawn(self._command, **streams, env=variables(self.settings), afresh=afresh)
         return self
 
     @property
@@ -83,13 +104,13 @@ class Running:
         return self
 
     def get(self, path, **options):
-        return httpx.get(self.url + path, timeout=60, **options)
+        return httpx.get(self.url + path, timeout=60, verify=TLS, **options)
 
     def post(self, path, json=None, **options):
-        return httpx.post(self.url + path, json=json, timeout=60, **options)
+        return httpx.post(self.url + path, json=json, timeout=60, verify=TLS, **options)
 
     def request(self, method, path):
-        return httpx.request(method, self.url + path, timeout=60)
+        return httpx.request(method, self.url + path, timeout=60, verify=TLS)
 
     def submit(self, *revisions):
         response = self.post("/v1/revisions", list(revisions))

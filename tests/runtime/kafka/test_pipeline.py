@@ -43,7 +43,7 @@ def test_real_histories_give_what_replay_gives(shared, cluster, worker, tmp_path
     lines = gzip.decompress((shared / "data" / f"{name}-valid.jsonl.gz").read_bytes()).splitlines(keepends=True)
     (path := tmp_path / "histories.jsonl").write_bytes(b"".join(lines[:count]))
     succeed("send", path, **cluster.given)
-    replayed = parsed(succeed("replay", path, "--all", generator=generator))
+    replayed = parsed(succeed("replay", path, "--all", afresh=True, generator=generator))
     worker("detector"), worker("generator", generator=generator)
 
     def by_place_in_history(decisions):
