@@ -12,6 +12,15 @@ from tests.support.sign_in import Publisher, running_provider
 
 expect.set_options(timeout=30_000)
 
+# Each window would load the address bar's pop-ups and a spare renderer, which costs more than the page under test.
+UNSEEN = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"
+# Chromium heeds only the last --disable-features, so Playwright's own are named again.
+PLAYWRIGHTS = (
+    "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,"
+    "HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,"
+    "PaintHolding,PreconnectToSearch,SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning"
+)
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -19,7 +28,9 @@ def browser():
         path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
         try:
             browser = playwright.chromium.launch(
-                executable_path=path, chromium_sandbox=os.geteuid() != 0 and not os.environ.get("CI")
+                executable_path=path,
+                args=[f"--disable-features={UNSEEN},{PLAYWRIGHTS}"],
+                chromium_sandbox=os.geteuid() != 0 and not os.environ.get("CI"),
             )
         except Error:
             unavailable("there is no Chromium; install it, or run `.venv/bin/playwright install chromium`")
