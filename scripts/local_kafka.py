@@ -80,7 +80,8 @@ class LocalKafka:
         if self._java("kafka.tools.StorageTool", "format", *flags).wait():
             raise RuntimeError(f"Kafka could not format its folder:\n{self._log()[-2000:]}")
 
-    def start(self) -> None:
+    def start(self) -> int:
+        """Returns the id of its process."""
         starts = self._log().count("Kafka Server started")
         self._process = self._java("kafka.Kafka", str(self._properties))
         deadline = time.monotonic() + 120
@@ -89,6 +90,7 @@ class LocalKafka:
                 self.stop()
                 raise RuntimeError(f"Kafka did not start:\n{self._log()[-2000:]}")
             time.sleep(0.2)
+        return self._process.pid
 
     def stop(self, how: signal.Signals = signal.SIGKILL) -> None:
         if self._process:

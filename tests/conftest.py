@@ -1,14 +1,15 @@
 import itertools
 import os
 import uuid
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from monitor.infra.database import Database
-from scripts.local_kafka import LocalKafka, why_not
+from scripts.local_kafka import why_not
+from tests.support.broker import delete_topics, share_a_broker, shared_broker
 from tests.support.processes import Running, unavailable
 from tests.support.servers import Mailbox, Site
 
@@ -19,7 +20,7 @@ BROKER = os.environ.get("TEST_KAFKA_BROKER")
 SHARED = Path(__file__).parents[2] / "shared"
 
 
-def pytest_configure():
+def pytest_configure(config):
     """The developer's own settings must not send a test's alerts anywhere.
 
     Tests of the runtimes compare words, which is quick. Those that are about the reader ask for it.
@@ -30,6 +31,10 @@ def pytest_configure():
         del os.environ[name]
     os.environ["HEADLINE_MONITOR_CONFIG"] = os.devnull
     os.environ["HEADLINE_MONITOR_DETECTOR"] = "words"
+    if hasattr(config, "workerinput"):  # the other workers have a use for the other cores
+        os.environ.update(HEADLINE_MONITOR_THREADS="1", OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    else:
+        share_a_broker(config)
 
 
 @pytest.fixture(scope="session")
@@ -42,24 +47,29 @@ def shared():
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
     if BROKER:
-        yield BROKER
-        return
+        return BROKER
     if reason := why_not():
         unavailable(f"{reason}; or name a broker in TEST_KAFKA_BROKER")
-    kafka = LocalKafka(tmp_path_factory.mktemp("kafka"))
-    kafka.start()
-    yield kafka.address
-    kafka.stop()
+    return shared_broker(tmp_path_factory.mktemp("kafka"))
 
 
 @pytest.fixture
-def on_kafka(broker):
+def afterwards():
+    """What is to be done once the test's processes have stopped."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def on_kafka(broker, afterwards):
     """Settings for topics of this test's own."""
-    return {"broker": broker, "topic_prefix": f"t{uuid.uuid4().hex[:8]}-", "partitions": 3, "session_timeout": 6}
+    prefix = f"t{uuid.uuid4().hex[:8]}-"
+    afterwards.callback(delete_topics, broker, prefix)
+    return {"broker": broker, "topic_prefix": prefix, "partitions": 3, "session_timeout": 6}
 
 
 @pytest.fixture
-def start(tmp_path):
+def start(tmp_path, afterwards):
     started, numbers = [], itertools.count()
 
     def start(*arguments, command=None, **given):
