@@ -39,20 +39,24 @@ def test_by_keyboard_alone(page, monitor):
     expect(page.get_by_role("dialog")).to_contain_text("Accept, edit, dismiss")
 
 
-def test_a_double_click_accepts_one_story_and_undo_and_reopen_take_it_back(page, monitor):
+def test_a_double_click_accepts_one_story_and_undo_and_reopen_take_it_back(editor, start):
+    monitor = start("serve", undo_seconds=5).ready()
+    page = editor(monitor)
     stale(monitor, "a", "b")
-    place = card(page, "b").bounding_box(), card(page, "a").bounding_box()
-    card(page, "a").get_by_role("button", name="Accept").dblclick()
+    expect(page.locator(".card")).to_have_count(2)
+    first, second = order(page)  # a click on the second would scroll the page
+    place = card(page, second).bounding_box(), card(page, first).bounding_box()
+    card(page, first).get_by_role("button", name="Accept").dblclick()
     expect(page.locator(".card.closed")).to_have_count(1)
-    assert (card(page, "b").bounding_box(), card(page, "a").bounding_box()) == place
-    press(card(page, "a"), "Undo")
+    assert (card(page, second).bounding_box(), card(page, first).bounding_box()) == place
+    press(card(page, first), "Undo")
     expect(page.locator(".card.closed")).to_have_count(0)
-    time.sleep(2)
+    time.sleep(5)
     assert monitor.get("/v1/feedback").text == ""
-    press(card(page, "a"), "Accept")
+    press(card(page, first), "Accept")
     verdicts(monitor, 1)
-    press(card(page, "a"), "Reopen")
-    expect(card(page, "a").locator(".badge")).to_contain_text("back again")
+    press(card(page, first), "Reopen")
+    expect(card(page, first).locator(".badge")).to_contain_text("back again")
     assert (monitor.get("/v1/feedback").text, len(monitor.proposals())) == ("", 2)
 
 
