@@ -171,6 +171,7 @@ def test_the_papers_classifier_has_its_1040_features(corpus, tmp_path, monkeypat
 
 def test_every_table_and_analysis_can_be_made(corpus, tiny_bart, tmp_path, monkeypatch):
     monkeypatch.setattr("monitor.generator.bart.decoding.MAX_OUTPUT_TOKENS", 4)
+    monkeypatch.setattr("training.evaluation.metrics._RESAMPLES", 100)
     flags = ["--data", corpus, "--runs", tmp_path, "--base", tiny_bart, "--minutes", 0.001]
     for number, rows in {"3": 14, "A.3": 7, "A.5": 6, "A.6": 4}.items():
         assert command("evaluate", "table", number, *flags, "--beams", 2).count("\n| ") == rows + 2
