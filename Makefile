@@ -2,7 +2,9 @@ is_recent = $(shell $(1) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2
 PYTHON ?= $(or $(call is_recent,python3),$(call is_recent,python3.13),$(call is_recent,python3.12),$(call is_recent,python3.11),\
 	$(error Python 3.11 or later is needed; name it with PYTHON=))
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+# Half of a full run is spent waiting for servers and timeouts, so two cores keep five workers busy.
+WORKERS ?= 5
+PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: install install-dev install-train install-gpu install-deploy image demo test quick lint kafka chaos wordpress plugin bench gpu-check wheel schemas lock
@@ -30,10 +32,10 @@ demo: .venv/.main ## Play a made-up news day onto the desk
 	$(BIN)/headline-monitor demo $(ARGS)
 
 test: .venv/.dev
-	$(PYTEST) $(ARGS)
+	$(PYTEST) --numprocesses $(WORKERS) $(ARGS)
 
 quick: .venv/.dev ## The everyday loop: all that needs no broker, server, browser or torch
-	$(PYTEST) -m 'not slow' $(ARGS)
+	$(PYTEST) --numprocesses 2 -m 'not slow' $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

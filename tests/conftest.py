@@ -18,6 +18,15 @@ settings.load_profile("seeded")
 
 BROKER = os.environ.get("TEST_KAFKA_BROKER")
 SHARED = Path(__file__).parents[2] / "shared"
+LONGEST = """
+    detector/test_kinds_of_change runtime/kafka/test_faults training/test_training newsroom/test_desk_in_a_browser
+    runtime/kafka/test_pipeline newsroom/test_work_is_kept newsroom/test_wordpress runtime/kafka/test_security
+    training/test_labelled runtime/kafka/test_standby generator/test_generator newsroom/test_no_false_all_clear
+    runtime/test_wrong_clock runtime/kafka/test_real_clusters newsroom/test_sign_in runtime/test_both_runtimes
+    generator/test_second_opinion intake/test_sources runtime/kafka/test_deployment runtime/kafka/test_outages
+    detector/test_quality newsroom/test_alerts runtime/test_serve runtime/kafka/test_workarounds
+""".split()
+"""These files start first, so that no worker ends alone. Those that compute are mixed with those that wait."""
 
 
 def pytest_configure(config):
@@ -110,9 +119,12 @@ def database(tmp_path):
         yield database
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """`make quick` leaves out what starts a process, a broker or a browser, or loads torch."""
     slow = {"start", "broker", "torch", "corpus", "shared", "browser", "wordpress", "secured", "tmp_broker", "provider"}
     for item in items:
         if slow & set(item.fixturenames):
             item.add_marker("slow")
+    if hasattr(config, "workerinput"):
+        places = {Path(__file__).parent / f"{name}.py": place for place, name in enumerate(LONGEST)}
+        items.sort(key=lambda item: places.get(item.path, len(places)))
