@@ -12,7 +12,7 @@ from monitor.messages import Checked
 from monitor.reader.reading import Reader
 from monitor.text.language import is_english
 from monitor.text.links import is_only_links
-from monitor.text.passages import Excerpt, find_excerpt, is_labelled_update
+from monitor.text.passages import Excerpt, find_excerpt
 from monitor.text.sentences import Sentence, split_sentences
 from monitor.text.swaps import find_swaps
 
@@ -126,6 +126,4 @@ def _is_summary(excerpt: Excerpt) -> bool:
 
 def _has_update(excerpt: Excerpt) -> bool:
     """An update or a correction need share no word with the headline, so the words cannot rule it out."""
-    return any(
-        p.appended or (p.changed and (p.is_amendment or is_labelled_update(p.sentence))) for p in excerpt.passages
-    )
+    return any(passage.changed and passage.is_update for passage in excerpt.passages)

@@ -21,8 +21,8 @@ from monitor.text.sentences import Sentence
 
 _ALTERNATIVES, _MOST_CHECKED = 3, 5
 _SMALL_EDIT = 0.5
-_SURE = 0.8
-"""The ranking's chance from which no further candidate is read."""
+_WORTH_READING = 0.8
+"""After the first, a candidate is read only if its chance is already this share of the ranking's threshold."""
 _CPU_BATCH = 2
 _DOUBTED, _PLAINLY_WRONG = 0.5, 0.9
 
@@ -45,7 +45,7 @@ class Proposer:
     styles: Mapping[str, Style] = field(default_factory=dict)
     """By brand."""
     checks_all: bool = False
-    """Whether to go on reading candidates, for the sake of alternatives, once one is very likely to be publishable."""
+    """Whether to go on reading candidates, for the sake of alternatives, once one is fit to publish."""
 
     @property
     def live_batch_size(self) -> int:
@@ -131,17 +131,15 @@ class Proposer:
     def _checked(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
         if not self.reader or not is_english(story.change.new):
             return self.screen(story, written)
-        checked = []
+        ranking = self.ranking if story.headline.text and _is_barts(written) and not self.checks_all else None
+        checked: list[Candidate] = []
         for candidate in self._promising(story, written):
+            if ranking and checked and ranking.chance(story, candidate) < _WORTH_READING * ranking.threshold:
+                break
             checked.append(replace(candidate, reading=self.reader.read(story.excerpt.proposing(candidate.text))))
-            if not self.checks_all and _is_barts(written) and self._is_sure(story, checked[-1]):
+            if ranking and is_accepted(checked[-1]) and ranking.publishable(story, checked[-1:]):
                 break
         return checked
-
-    def _is_sure(self, story: StaleStory, candidate: Candidate) -> bool:
-        if not (self.ranking and story.headline.text and is_accepted(candidate)):
-            return False
-        return self.ranking.chance(story, candidate) >= max(_SURE, self.ranking.threshold)
 
     def _promising(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
         safe = self.screen(story, written, before_reader=True)

@@ -14,6 +14,7 @@ from monitor.text.sentences import Sentence, split_sentences, terms_of
 
 _TOP_WORDS, _LATER_WORDS = 42, 45
 """No further sentence is taken once there are this many words."""
+_SHORT_WORDS = 35
 _MOST_LATER = 3
 _UPDATE = re.compile(
     r"\W*(?:(?:\w+ )?(?:updated?|latest|breaking)\b.{0,40}?|new ?)(?::(?!\d)|\s[-–—|]\s)", re.IGNORECASE
@@ -33,6 +34,11 @@ class Passage:
     is_amendment: bool = False
     """Part of a correction or an editor's note."""
 
+    @property
+    def is_update(self) -> bool:
+        """It was added at the end, or is marked as an update or a correction."""
+        return self.appended or self.is_amendment or is_labelled_update(self.sentence)
+
 
 @dataclass(frozen=True)
 class Excerpt:
@@ -47,6 +53,13 @@ class Excerpt:
     def proposing(self, candidate: str) -> Excerpt:
         """The same passages under a candidate for the headline's place."""
         return replace(self, headline=Sentence(candidate), replaces=self.replaces or self.headline)
+
+    def shortened(self) -> Excerpt:
+        """The lead, every correction or update, and as many other passages as fit, the new and relevant ones first."""
+        lead, others = self.passages[:1], self.passages[1:]
+        ranked = sorted(others, key=lambda p: (not p.changed, -shared_terms(self.headline, p.sentence.terms)))
+        chosen = list(_first((passage.sentence for passage in (*lead, *ranked)), _SHORT_WORDS))
+        return replace(self, passages=tuple(p for p in self.passages if p.sentence in chosen or p.is_update))
 
     @cached_property
     def terms(self) -> frozenset[str]:

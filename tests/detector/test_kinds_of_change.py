@@ -113,17 +113,11 @@ def test_another_note_does_not(note):
         ("Gale cuts power to 600,000 homes", "A gale has cut power to 600,000 homes.", "A gale has cut power to 604,200 homes."),
         ("Wheat tops £200 a tonne", "Wheat rose above £200 a tonne on Monday.", "Wheat rose to £203.40 a tonne on Monday."),
         ("Five hurt in Orlby mill fire", "Five people were hurt in a mill fire in Orlby.", "Three men and two women were hurt in a mill fire in Orlby."),
+        ("Two dead in Orlby mill fire", "Two people have died in a mill fire in Orlby.", "Two people have died in a mill fire in Orlby.\nIn 1987 a fire at the same mill killed 11 people."),
     ],
 )  # fmt: skip
 def test_a_figure_that_still_holds_passes(headline, old, new):
     assert read(headline, old, new).outcome == "fits"
-
-
-def test_background_with_another_toll_is_more_likely_harmless_than_not():
-    """A known weakness: the score is above the default threshold, so the story still reaches the desk."""
-    lead = "Two people have died in a mill fire in Orlby."
-    background = "In 1987 a fire at the same mill killed 11 people."
-    assert read("Two dead in Orlby mill fire", lead, f"{lead}\n{background}").score < 0.5
 
 
 @pytest.mark.parametrize(("detector", "english"), [("reader", "meaning"), ("words", "words")])

@@ -45,7 +45,7 @@ def test_headlines_that_are_behind_are_caught(decisions):
 
 def test_headlines_that_fit_are_left_alone(decisions):
     flagged = [(pair[0], d.reason) for pair, d in labelled(decisions, "fits") if d.outcome != "fits"]
-    assert len(flagged) <= 2, flagged  # a part of a toll, and an update with another figure: see the model card
+    assert len(flagged) <= 1, flagged
 
 
 def test_a_reason_names_the_stale_words_and_quotes_the_news(decisions):

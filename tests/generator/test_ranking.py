@@ -51,7 +51,7 @@ def test_alternatives_differ_in_substance():
     assert proposed({HEADLINE: texts}, checks_all=True) == texts[:1]
 
 
-def test_checking_stops_at_a_sure_candidate_unless_all_are_asked_for():
+def test_checking_stops_at_the_first_good_candidate_unless_all_are_asked_for():
     texts = ["Harbour board closes old pier", "Harbour board has closed pier"]
     assert proposed({HEADLINE: texts}) == texts[:1]
     assert proposed({HEADLINE: texts}, checks_all=True) == texts
@@ -78,6 +78,7 @@ def test_an_untitled_story_is_headlined_from_its_lead_and_not_from_a_promotion()
     [
         (HEADLINE, OLD, LEAD, "clos", "inspect"),
         ("Trader accused of fraud at Orlby market", "A trader has been accused of fraud at Orlby market.", "A trader has been cleared of fraud at Orlby market.", "cleared", "accused"),
+        ("Skipper gets six-month ban", "A skipper has been banned for six months.", "A skipper has been banned for two years.", "two.year", "month"),
         ("Lifeboat searches for missing kayaker", "A lifeboat is searching for a kayaker missing off Ternby.", "A kayaker who went missing off Ternby has been found safe on an island.", "safe|found|finds", "searches"),
     ],
 )  # fmt: skip
@@ -85,9 +86,3 @@ def test_the_proposal_tells_the_new_stage_of_the_story(headline, old, new, wante
     text = update(headline, old, new, generator="auto", detector=detector).proposal.proposed_headline
     assert unwanted not in text
     assert re.search(wanted, text)
-
-
-def test_the_writer_carries_over_a_new_unit():
-    """With the word-level detector, since the reader misses this change. The model card lists that."""
-    old, new = (f"A skipper has been banned for {term}." for term in ("six months", "two years"))
-    assert "two-year ban" in update("Skipper gets six-month ban", old, new, generator="auto").proposal.proposed_headline
