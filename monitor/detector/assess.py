@@ -80,9 +80,10 @@ class Assessor:
         return self.calibration is not None and passes_gate(found, self.calibration.gate_threshold)
 
     def _passes_screen(self, found: Assessment, calibration: Calibration) -> bool:
-        if not self.screen or found.swaps:
+        # The reader is as quick on a summary as it would be to screen one and then read most of them.
+        if not self.screen or found.swaps or _is_summary(found.excerpt):
             return True
-        chances = calibration.chances(self.screen.read(found.excerpt), *self.context(found))
+        chances = calibration.chances(self.screen.read(found.excerpt.shortened()), *self.context(found))
         return sum(chances) >= calibration.screen_threshold
 
     def by_words(self, title: str, old_body: str, new_body: str, source: str | None = None) -> Assessment:
@@ -106,7 +107,7 @@ class Assessor:
         if not self.reader or is_only_links(body) or not is_english(split_sentences(body)):
             return None
         excerpt = find_excerpt(Sentence(title), body)
-        reading = (self.screen or self.reader).read(excerpt)
+        reading = self.screen.read(excerpt.shortened()) if self.screen else self.reader.read(excerpt)
         if self.screen and self.calibration and reading.wrong >= self.calibration.strict_screen_threshold:
             reading = self.reader.read(excerpt)
         found = Assessment(excerpt, min(round(reading.wrong, 4), 0.9999), reading=reading, checked="meaning")

@@ -77,12 +77,13 @@ def calibrate_screen(assessor: Assessor, screen: Reader, pairs: Sequence[Labelle
     assert calibration
     for pair in (pair for pair in pairs if pair.needs_alert):
         found = assessor.compare(pair.headline, pair.old_body or pair.new_body, pair.new_body)
-        if not found.swaps and found.score >= calibration.thresholds["balanced"]:
-            gated = assessor.by_words(pair.headline, pair.old_body or "", pair.new_body)
-            changes.append(sum(calibration.chances(screen.read(gated.excerpt), *assessor.context(gated))))
+        gated = assessor.by_words(pair.headline, pair.old_body or pair.new_body, pair.new_body)
+        gate, is_summary = assessor.context(gated)
+        if not (found.swaps or is_summary) and found.score >= calibration.thresholds["balanced"]:
+            changes.append(sum(calibration.chances(screen.read(gated.excerpt.shortened()), gate, is_summary)))
         stands = assessor.as_it_stands(pair.headline, pair.new_body)
         if stands and stands.score >= calibration.strict_threshold:
-            alone.append(screen.read(stands.excerpt).wrong)
+            alone.append(screen.read(stands.excerpt.shortened()).wrong)
     thresholds = {
         "screen_threshold": (changes, calibration.thresholds["eager"]),
         "strict_screen_threshold": (alone, 0.5),
