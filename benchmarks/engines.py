@@ -17,6 +17,7 @@ from benchmarks import peers
 from benchmarks.processes import Engine, busy_neighbour, confined_to
 from monitor.detector.assess import Assessor
 from monitor.detector.assessment import Assessment
+from monitor.errors import MonitorError
 from monitor.generator.bart.decoding import Hypothesis
 from monitor.generator.bart.generator import BartGenerator, load_bart
 from monitor.generator.base import StaleStory
@@ -156,7 +157,11 @@ def _pipeline(settings: Settings, work: Path | None) -> Callable[[bytes], int]:
 
     def run(lines: bytes) -> int:
         records = read_bytes(lines, "bench", ReadOptions())
-        return sum(1 for _ in replay(records, detector, proposer, lambda: datetime.now(UTC)))
+        decisions = list(replay(records, detector, proposer, lambda: datetime.now(UTC)))
+        # A revision that fails is quick, and would flatter the rate.
+        if failed := [decision.reason for decision in decisions if decision.outcome == "rejected"]:
+            raise MonitorError(f"{len(failed)} revisions were rejected, the first because {failed[0]}")
+        return len(decisions)
 
     return run
 

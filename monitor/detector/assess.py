@@ -9,7 +9,7 @@ from monitor.detector.calibration import Calibration
 from monitor.detector.classifier import Classifier
 from monitor.detector.tracking_features import is_summary
 from monitor.messages import Checked
-from monitor.reader.reading import Reader
+from monitor.reader.reading import Reader, Reading
 from monitor.text.language import is_english
 from monitor.text.links import is_only_links
 from monitor.text.passages import Excerpt, find_excerpt
@@ -83,7 +83,7 @@ class Assessor:
         # The reader is as quick on a summary as it would be to screen one and then read most of them.
         if not self.screen or found.swaps or _is_summary(found.excerpt):
             return True
-        chances = calibration.chances(self.screen.read(found.excerpt.shortened()), *self.context(found))
+        chances = calibration.chances(self.screen.read(found.excerpt), *self.context(found))
         return sum(chances) >= calibration.screen_threshold
 
     def by_words(self, title: str, old_body: str, new_body: str, source: str | None = None) -> Assessment:
@@ -106,13 +106,20 @@ class Assessor:
         """With no earlier version, so the score is the probability of `wrong`. None if the reader cannot say."""
         if not self.reader or is_only_links(body) or not is_english(split_sentences(body)):
             return None
-        excerpt = find_excerpt(Sentence(title), body)
-        reading = self.screen.read(excerpt.shortened()) if self.screen else self.reader.read(excerpt)
-        if self.screen and self.calibration and reading.wrong >= self.calibration.strict_screen_threshold:
-            reading = self.reader.read(excerpt)
+        excerpt, reading = self._read_enough(find_excerpt(Sentence(title), body), self.reader)
         found = Assessment(excerpt, min(round(reading.wrong, 4), 0.9999), reading=reading, checked="meaning")
         is_excused = found.follows_update or found.doubts_only_what_holds
         return replace(found, score=0.0) if is_excused else replace(found, is_urgent=True)
+
+    def _read_enough(self, excerpt: Excerpt, reader: Reader) -> tuple[Excerpt, Reading]:
+        """The screen and then the reader try a shortened excerpt. The whole one is read only if both have doubts."""
+        if self.screen and (calibration := self.calibration):
+            short = excerpt.shortened()
+            steps = (self.screen, calibration.strict_screen_threshold), (reader, calibration.strict_short_threshold)
+            for model, threshold in steps:
+                if (reading := model.read(short)).wrong < threshold:
+                    return short, reading
+        return excerpt, reader.read(excerpt)
 
 
 def passes_gate(found: Assessment, threshold: float) -> bool:

@@ -39,6 +39,8 @@ class Calibration(BaseModel):
     """Below this chance of either kind, by the screen's reading, the reader is not asked about a change."""
     strict_screen_threshold: float = 0
     """The same for the screen's probability of `wrong`, where there is no earlier version."""
+    strict_short_threshold: float = 0
+    """Below this probability of `wrong` from a shortened excerpt, the reader does not go on to the whole one."""
 
     def chances(self, reading: Reading, gate: float, is_summary: bool) -> tuple[float, float]:
         """Of `wrong` and of `behind`."""
@@ -53,9 +55,9 @@ class Calibration(BaseModel):
 
     def screening_below(self, threshold: float, strict_threshold: float | None) -> Calibration:
         """With the screen's thresholds no higher than these."""
-        strict = min(self.strict_screen_threshold, 1 if strict_threshold is None else strict_threshold)
-        lowered = {"screen_threshold": min(self.screen_threshold, threshold), "strict_screen_threshold": strict}
-        return self.model_copy(update=lowered)
+        strict = 1 if strict_threshold is None else strict_threshold
+        limits = {"screen_threshold": threshold, "strict_screen_threshold": strict, "strict_short_threshold": strict}
+        return self.model_copy(update={name: min(getattr(self, name), limit) for name, limit in limits.items()})
 
     def save(self, folder: Path) -> None:
         (folder / CALIBRATION).write_text(self.model_dump_json(indent=2) + "\n")

@@ -77,7 +77,7 @@ class Proposer:
         if not opinion.mend or not self.llm:
             return None
         story = self._story(opinion.job)
-        mend = next(iter(self.screen(story, [Candidate(opinion.mend, "llm")], before_reader=True)), None)
+        mend = next(iter(self.guarded(story, [Candidate(opinion.mend, "llm")], before_reader=True)), None)
         if mend and has_stray_name(opinion.mend, story):
             metrics.GUARD_REFUSALS.labels("name").inc()
             return None
@@ -130,7 +130,7 @@ class Proposer:
 
     def _checked(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
         if not self.reader or not is_english(story.change.new):
-            return self.screen(story, written)
+            return self.guarded(story, written)
         ranking = self.ranking if story.headline.text and _is_barts(written) and not self.checks_all else None
         checked: list[Candidate] = []
         for candidate in self._promising(story, written):
@@ -142,7 +142,7 @@ class Proposer:
         return checked
 
     def _promising(self, story: StaleStory, written: Sequence[Candidate]) -> list[Candidate]:
-        safe = self.screen(story, written, before_reader=True)
+        safe = self.guarded(story, written, before_reader=True)
         if self.ranking and _is_barts(written):
             return self.ranking.in_order(story, safe)[:_MOST_CHECKED]
         return sorted(safe, key=lambda candidate: not candidate.exact)[:_MOST_CHECKED]
@@ -170,7 +170,7 @@ class Proposer:
             }
         )
 
-    def screen(
+    def guarded(
         self, story: StaleStory, candidates: Sequence[Candidate], *, before_reader: bool = False
     ) -> list[Candidate]:
         """The safe candidates in house style, once each. A text is credited to the first generator that wrote it."""

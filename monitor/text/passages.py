@@ -14,7 +14,6 @@ from monitor.text.sentences import Sentence, split_sentences, terms_of
 
 _TOP_WORDS, _LATER_WORDS = 42, 45
 """No further sentence is taken once there are this many words."""
-_SHORT_WORDS = 35
 _MOST_LATER = 3
 _UPDATE = re.compile(
     r"\W*(?:(?:\w+ )?(?:updated?|latest|breaking)\b.{0,40}?|new ?)(?::(?!\d)|\s[-–—|]\s)", re.IGNORECASE
@@ -55,11 +54,10 @@ class Excerpt:
         return replace(self, headline=Sentence(candidate), replaces=self.replaces or self.headline)
 
     def shortened(self) -> Excerpt:
-        """The lead, every correction or update, and as many other passages as fit, the new and relevant ones first."""
-        lead, others = self.passages[:1], self.passages[1:]
-        ranked = sorted(others, key=lambda p: (not p.changed, -shared_terms(self.headline, p.sentence.terms)))
-        chosen = list(_first((passage.sentence for passage in (*lead, *ranked)), _SHORT_WORDS))
-        return replace(self, passages=tuple(p for p in self.passages if p.sentence in chosen or p.is_update))
+        """The lead, the other passage that shares most words with the headline, and every correction or update."""
+        closest = max(self.passages[1:], key=lambda p: shared_terms(self.headline, p.sentence.terms), default=None)
+        kept = (*self.passages[:1], closest)
+        return replace(self, passages=tuple(p for p in self.passages if p in kept or p.is_update))
 
     @cached_property
     def terms(self) -> frozenset[str]:

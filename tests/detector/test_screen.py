@@ -9,6 +9,8 @@ from monitor.detector.calibration import SCREEN
 from monitor.infra import metrics
 from monitor.runtime.assemble import SHIPPED_READER, build_detector
 from monitor.settings import Settings
+from monitor.text.passages import find_excerpt
+from monitor.text.sentences import Sentence
 from tests.support.stories import HEADLINE, body, decide, mill
 
 
@@ -63,3 +65,22 @@ def test_a_reader_works_without_a_screen_and_with_one_that_cannot_be_loaded(tmp_
 
 def test_the_screens_base_is_pinned():
     assert len(json.loads((SHIPPED_READER / SCREEN / "adapter_config.json").read_text())["revision"]) == 40
+
+
+def test_a_first_sight_reads_the_lead_the_closest_sentence_and_any_update():
+    sentences = [
+        "A fire broke out on Tuesday.",
+        "Crews came from three towns.",
+        "The road is closed.",
+        "Four people were injured at the flour mill.",
+        "UPDATE: The cause is not known.",
+    ]
+    short = find_excerpt(Sentence(HEADLINE), "\n".join(sentences)).shortened()
+    assert [passage.sentence.text for passage in short.passages] == [sentences[0], *sentences[3:]]
+
+
+def test_a_long_story_that_is_cleared_from_two_of_its_passages_is_judged_without_a_fault():
+    filler = "Crews came from three towns.\nThe road is closed.\nThe mill was built in 1921.\nIts owner is abroad."
+    text = f"Four people were injured in a fire at Orlby flour mill.\n{filler}\nUPDATE: The fire at the mill is out."
+    decision, _ = readings(mill(1, body=text))
+    assert (decision.outcome, decision.checked) == ("first_seen", "meaning")

@@ -69,6 +69,7 @@ class BartGenerator:
         """`by_mean` puts hypotheses in order of their mean log-probability, as the paper's decoder does."""
         self.model, self._beams, self._by_mean, self._input = model, beams, by_mean, input_format(model)
         self._spellings = lru_cache(20_000)(self._spell)
+        self._spellings("rose")  # the dictionary takes a second to load, which the first alert should not wait for
 
     def write(self, stories: Sequence[StaleStory]) -> list[list[Candidate]]:
         english = [story for story in stories if is_english(story.change.new)]

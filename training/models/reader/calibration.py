@@ -73,20 +73,21 @@ def calibrate(reader: Reader, gate: Classifier, files: Sequence[Sequence[Labelle
 
 def calibrate_screen(assessor: Assessor, screen: Reader, pairs: Sequence[LabelledPair]) -> Calibration:
     """Add the highest thresholds at which the screen keeps nearly all of the reader's needed alerts."""
-    calibration, changes, alone = assessor.calibration, [], []
-    assert calibration
+    calibration, reader, changes, alone = assessor.calibration, assessor.reader, [], []
+    assert calibration and reader
     for pair in (pair for pair in pairs if pair.needs_alert):
         found = assessor.compare(pair.headline, pair.old_body or pair.new_body, pair.new_body)
         gated = assessor.by_words(pair.headline, pair.old_body or pair.new_body, pair.new_body)
         gate, is_summary = assessor.context(gated)
         if not (found.swaps or is_summary) and found.score >= calibration.thresholds["balanced"]:
-            changes.append(sum(calibration.chances(screen.read(gated.excerpt.shortened()), gate, is_summary)))
+            changes.append(sum(calibration.chances(screen.read(gated.excerpt), gate, is_summary)))
         stands = assessor.as_it_stands(pair.headline, pair.new_body)
         if stands and stands.score >= calibration.strict_threshold:
-            alone.append(screen.read(stands.excerpt.shortened()).wrong)
+            alone.append(stands.excerpt.shortened())
     thresholds = {
         "screen_threshold": (changes, calibration.thresholds["eager"]),
-        "strict_screen_threshold": (alone, 0.5),
+        "strict_screen_threshold": ([screen.read(excerpt).wrong for excerpt in alone], 0.5),
+        "strict_short_threshold": ([reader.read(excerpt).wrong for excerpt in alone], 0.5),
     }
     return calibration.model_copy(update={name: _keeping(*given) for name, given in thresholds.items()})
 
