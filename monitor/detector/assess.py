@@ -83,7 +83,7 @@ class Assessor:
         # The reader is as quick on a summary as it would be to screen one and then read most of them.
         if not self.screen or found.swaps or _is_summary(found.excerpt):
             return True
-        chances = calibration.chances(self.screen.read(found.excerpt), *self.context(found))
+        chances = calibration.chances(self.screen.read(found.excerpt.shortened()), *self.context(found))
         return sum(chances) >= calibration.screen_threshold
 
     def by_words(self, title: str, old_body: str, new_body: str, source: str | None = None) -> Assessment:

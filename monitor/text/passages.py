@@ -54,8 +54,9 @@ class Excerpt:
         return replace(self, headline=Sentence(candidate), replaces=self.replaces or self.headline)
 
     def shortened(self) -> Excerpt:
-        """The lead, the other passage that shares most words with the headline, and every correction or update."""
-        closest = max(self.passages[1:], key=lambda p: shared_terms(self.headline, p.sentence.terms), default=None)
+        """The lead, every correction or update, and the (changed) passage that shares most words with the headline."""
+        others = [passage for passage in self.passages[1:] if passage.changed] or self.passages[1:]
+        closest = max(others, key=lambda passage: shared_terms(self.headline, passage.sentence.terms), default=None)
         kept = (*self.passages[:1], closest)
         return replace(self, passages=tuple(p for p in self.passages if p in kept or p.is_update))
 

@@ -80,7 +80,7 @@ def calibrate_screen(assessor: Assessor, screen: Reader, pairs: Sequence[Labelle
         gated = assessor.by_words(pair.headline, pair.old_body or pair.new_body, pair.new_body)
         gate, is_summary = assessor.context(gated)
         if not (found.swaps or is_summary) and found.score >= calibration.thresholds["balanced"]:
-            changes.append(sum(calibration.chances(screen.read(gated.excerpt), gate, is_summary)))
+            changes.append(sum(calibration.chances(screen.read(gated.excerpt.shortened()), gate, is_summary)))
         stands = assessor.as_it_stands(pair.headline, pair.new_body)
         if stands and stands.score >= calibration.strict_threshold:
             alone.append(stands.excerpt.shortened())
