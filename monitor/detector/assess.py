@@ -50,7 +50,7 @@ class Assessor:
         if not self.passes_gate(found) or not self._passes_screen(found, self.calibration):
             return replace(found, score=min(found.score, self.calibration.gate_threshold))
         reading = self.reader.read(found.excerpt)
-        if found.swaps and reading.fits < _PLAINLY_FITS:
+        if any(swap.keeps_its_digits or reading.fits < _PLAINLY_FITS for swap in found.swaps):
             return replace(found, score=1.0, wrong=1.0, reading=reading, is_urgent=True)
         wrong, behind = self.calibration.chances(reading, *self.context(found))
         found = replace(found, swaps=[], reading=reading)

@@ -134,6 +134,8 @@ class Proposer:
         ranking = self.ranking if story.headline.text and _is_barts(written) and not self.checks_all else None
         checked: list[Candidate] = []
         for candidate in self._promising(story, written):
+            if candidate.exact and story.swaps and all(swap.keeps_its_digits for swap in story.swaps):
+                return [candidate]  # the reader can hardly tell one currency or sign from another
             if ranking and checked and ranking.chance(story, candidate) < _WORTH_READING * ranking.threshold:
                 break
             checked.append(replace(candidate, reading=self.reader.read(story.excerpt.proposing(candidate.text))))

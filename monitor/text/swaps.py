@@ -12,7 +12,7 @@ from monitor.text.facts import Fact, Kind, date_value, find_facts, is_casualty_u
 from monitor.text.figures import figure_holds
 from monitor.text.numbers import agree
 from monitor.text.passages import is_labelled_update
-from monitor.text.quantities import find_quantities
+from monitor.text.quantities import AMOUNT, find_quantities
 from monitor.text.sentences import OPENING_SENTENCES, Sentence
 from monitor.text.words import dice, is_negation, stem
 
@@ -37,6 +37,11 @@ class Swap:
     """The span of the new value among the new sentence's tokens."""
     old_sentence: int
     new_sentence: int
+
+    @property
+    def keeps_its_digits(self) -> bool:
+        """Only the sign, the unit or the currency changed, so the new quantity cannot be the old one converted."""
+        return self.kind == "quantity" and AMOUNT.findall(self.old_value) == AMOUNT.findall(self.new_value)
 
 
 def find_swaps(headline: Sentence, change: Change) -> list[Swap]:

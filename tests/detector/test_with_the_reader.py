@@ -14,7 +14,7 @@ from monitor.messages import Arrival, Verdict
 from monitor.runtime.assemble import SHIPPED_READER, build_detector
 from monitor.settings import Settings
 from tests.support.processes import json_lines, parsed, run
-from tests.support.stories import HEADLINE, NOW, body, core, decide, mill
+from tests.support.stories import HEADLINE, NOW, REST, body, core, decide, mill, update
 
 SLIP = "Forty injured in fire at Orlby flour mill"
 RAINED = body() + "\nIt rained."
@@ -179,3 +179,17 @@ def test_state_that_the_first_release_stored_goes_on():
         core(detector="reader")[0].step(ArticleState.decode(json.dumps(stored).encode()), later, NOW).job.proposal
     )
     assert (proposal.proposal_id, proposal.sequence, proposal.kind) == ("earlier", 2, "wrong")
+
+
+@pytest.mark.parametrize(
+    ("headline", "lead", "old", "new"),
+    [
+        ("Theft cost Orlby baker £40,000", "A clerk who stole £40,000 from an Orlby baker was jailed.", "£", "$"),
+        ("Harbour repairs to cost €8m", "Repairs to the harbour at Orlby will cost €8m, the council said.", "€", "£"),
+        ("Orlby bridge to shut for three weeks", "Orlby bridge will shut for three weeks in May.", "weeks", "months"),
+    ],
+)
+def test_a_new_unit_for_the_same_number_is_flagged_and_fixed_whatever_the_reader_thinks(headline, lead, old, new):
+    bodies = f"{lead}\n{REST}", f"{lead.replace(old, new)}\n{REST}"
+    proposal = update(headline, *bodies, detector="reader", generator="auto").proposal
+    assert (proposal.urgency, proposal.proposed_headline) == ("now", headline.replace(old, new))

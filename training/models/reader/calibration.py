@@ -21,7 +21,7 @@ from training.models.classifier import f_score
 _KINDS = ("wrong", "behind")
 _GATE_RECALL = 0.98
 """Of the alerts that are needed, the share that must reach the reader."""
-_WRONG_CAUGHT = {"quiet": 0, "balanced": 0.86, "eager": 0.93}
+_WRONG_CAUGHT = {"quiet": 0, "balanced": 0.84, "eager": 0.93}
 """Each sensitivity is the best F-score that catches this share of the `wrong` headlines."""
 _FITS_FLAGGED_ALONE = 0.008
 _SCREEN_RECALL, _SCREEN_MARGIN = 0.99, 0.7
