@@ -1,1 +1,1 @@
-"""`make bench`: the models beside their peers, the detector beside the last release, and the service under load."""
+"""`make bench`: the models beside their peers, the detector beside the first release, and the service under load."""

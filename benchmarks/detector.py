@@ -1,4 +1,4 @@
-"""The word-level path: beside the last release, through Kafka, and on the longest articles."""
+"""The word-level path: beside the first release, through Kafka, and on the longest articles."""
 
 from __future__ import annotations
 

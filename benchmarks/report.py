@@ -38,7 +38,7 @@ def table(results: dict[str, Any]) -> Table:
         [r.what, figure(r.ours), r.beside, figure(r.theirs), f"{r.ratio:.2f}" if r.ratio else ""]
         for r in _rows(results)
     ]
-    return Table(results["machine"], ["", "Ours", "Beside", "Theirs", "Times as good"], rows)
+    return Table(results["machine"], ["Measurement", "Ours", "Compared with", "Its figure", "Our advantage"], rows)
 
 
 def _rows(results: dict[str, Any]) -> Iterator[Row]:
@@ -55,7 +55,7 @@ def _rows(results: dict[str, Any]) -> Iterator[Row]:
     if reader := results.get("reader"):
         ours, peer = reader["ours"], reader["transformers"]
         yield Row(
-            "One verdict, mean ms", ours["mean_ms"], "transformers", peer["mean_ms"], key="reader_vs_transformers"
+            "One reading, mean ms", ours["mean_ms"], "transformers", peer["mean_ms"], key="reader_vs_transformers"
         )
     if pipeline := results.get("pipeline"):
         ours, peer = (pipeline[name]["per_second"] for name in ("ours", "transformers"))
@@ -63,9 +63,9 @@ def _rows(results: dict[str, Any]) -> Iterator[Row]:
             "Revisions to proposals, a second", ours, "transformers, no gate", peer, True, "pipeline_vs_transformers"
         )
     if rates := results.get("neighbour"):
-        yield Row("With one busy neighbour, of the idle rate", rates["busy"], "The same, idle", rates["idle"], True)
+        yield Row("Revisions a second beside a busy process", rates["busy"], "The same, idle", rates["idle"], True)
     if words := results.get("words"):
-        yield Row("Words only, revisions a second", words["ours"], "The last release", words.get("release"), True)
+        yield Row("Words only, revisions a second", words["ours"], "The first release", words.get("release"), True)
         if "kafka" in words:
             yield Row("The same through Kafka", words["kafka"], "With no Kafka", words["ours"], True)
     for name, alerts in results.get("alerts", {}).items():

@@ -1,6 +1,6 @@
 """Print the revisions a second that one process parses, validates, decides and stores, after a tenth as a warm-up.
 
-It runs on this tree and on the last release's, whichever PYTHONPATH names.
+It runs on this tree and on the first release's, whichever PYTHONPATH names.
 """
 
 from __future__ import annotations

@@ -1,12 +1,11 @@
-"""Candidates that BART wrote for training pairs, each with a label, for the reader to learn from.
+"""Labels that the reader learns from, for training pairs and for the candidates that BART wrote for them.
 
-A line has a pair's key, the label and the candidate, separated by tabs. So that the file holds no publisher's text, a
-word of the pair is written as its place in the pair: `#7`, or `^7` where it has gained a capital.
+A line's fields are separated by tabs. For a candidate they are the pair's key, a label and the candidate. For the
+pair's own headline they are the key, a label and, unless it fits, the fixed headline and each run of stale words.
 """
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,28 +14,27 @@ from monitor.errors import InputError
 from training.corpus.files import read_lines
 from training.corpus.labelled import Label, LabelledPair
 from training.corpus.pairs import Pair
+from training.corpus.word_places import as_labelled, from_places, pair_key, to_places
 
 _LABELS: dict[str, Label] = {"good": "fits", "true": "fits", "weak": "behind", "false": "wrong"}
 """`good` is fit to publish, and `weak` is true but no mend. `true` is one or the other."""
-_WORD = re.compile(r"\w+")
-_PLACE = re.compile(r"([#^])(\d+)")
-_LINE = re.compile(rf"([0-9a-f]{{12}})\t({'|'.join(_LABELS)})\t(\S.*)", re.IGNORECASE)
-
-_Texts = tuple[str, str, str]
-"""A pair's headline, old body and new body."""
+_CANDIDATE = re.compile(rf"([0-9a-f]{{12}})\t({'|'.join(_LABELS)})\t(\S.*)", re.IGNORECASE)
+_HEADLINE = re.compile(r"([0-9a-f]{12})\t(fits|behind|wrong)(?:\t(.*))?", re.IGNORECASE)
 
 
 def verdict_line(pair: Pair | LabelledPair, headline: str, *, is_true: bool, is_good: bool | None = None) -> str:
-    words = list(enumerate(_words(_texts(pair))))[::-1]
-    places = {word.capitalize(): f"^{at}" for at, word in words} | {word: f"#{at}" for at, word in words}
-    written = _WORD.sub(lambda word: places.get(word[0], word[0]), headline)
     label = {None: "true", True: "good", False: "weak"}[is_good] if is_true else "false"
-    return f"{_key(_texts(pair))}\t{label}\t{written}\n"
+    return f"{pair_key(as_labelled(pair))}\t{label}\t{to_places(headline, as_labelled(pair))}\n"
+
+
+def label_line(pair: LabelledPair) -> str:
+    texts = (to_places(text, pair) for text in (pair.mended or "", *pair.stale_words))
+    return "\t".join((pair_key(pair), pair.label, *texts)).rstrip() + "\n"
 
 
 def read_verdicts(path: Path, pairs: Iterable[Pair | LabelledPair]) -> list[LabelledPair]:
-    """Each candidate as the headline of its pair."""
-    known, labelled = {_key(texts): texts for texts in map(_texts, pairs)}, []
+    """A candidate comes as the headline of its pair, with the old one in `replaces`."""
+    known, labelled = {pair_key(pair): pair for pair in map(as_labelled, pairs)}, []
     for number, line in enumerate(map(str.strip, read_lines(path)), start=1):
         try:
             if line:
@@ -48,27 +46,17 @@ def read_verdicts(path: Path, pairs: Iterable[Pair | LabelledPair]) -> list[Labe
     return labelled
 
 
-def _parse(line: str, known: dict[str, _Texts]) -> LabelledPair:
-    if not (match := _LINE.fullmatch(line)):
-        raise ValueError("it is not a pair's key, a label (good, weak, true or false) and a headline, between tabs")
+def _parse(line: str, known: dict[str, LabelledPair]) -> LabelledPair:
+    if not (match := _CANDIDATE.fullmatch(line) or _HEADLINE.fullmatch(line)):
+        raise ValueError(
+            "it is not a pair's key, a label (good, weak, true or false) and a headline, between tabs,"
+            " nor a key and the pair's own label (fits, behind or wrong)"
+        )
     key, label = match[1].lower(), match[2].lower()
     if key not in known:
         raise ValueError(f"no training pair in --data has the key {key}")
-    (headline, old_body, new_body), words = known[key], _words(known[key])
-    if any(int(place) >= len(words) for _, place in _PLACE.findall(match[3])):
-        raise ValueError(f"the pair has only {len(words)} words")
-    text = _PLACE.sub(lambda at: words[int(at[2])] if at[1] == "#" else words[int(at[2])].capitalize(), match[3])
-    pair = LabelledPair(headline=headline, old_body=old_body or None, new_body=new_body, label="fits")
-    return pair.proposing(text, _LABELS[label]).replace(may_be_behind=label == "true")
-
-
-def _texts(pair: Pair | LabelledPair) -> _Texts:
-    return pair.headline if isinstance(pair, LabelledPair) else pair.old_headline, pair.old_body or "", pair.new_body
-
-
-def _words(texts: _Texts) -> list[str]:
-    return _WORD.findall(f"{texts[0]} {texts[2]}")
-
-
-def _key(texts: _Texts) -> str:
-    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:12]
+    pair, text = known[key], from_places(match[3] or "", known[key])
+    if label in _LABELS:
+        return pair.proposing(text, _LABELS[label]).replace(may_be_behind=label == "true")
+    mended, *stale_words = text.split("\t")
+    return pair.replace(label=label, mended=mended or None, stale_words=tuple(filter(None, stale_words)))

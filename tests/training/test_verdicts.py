@@ -8,7 +8,7 @@ from monitor.errors import InputError
 from tests.training.test_training import command
 from training.corpus.labelled import LabelledPair
 from training.corpus.pairs import Pair
-from training.verdicts import read_verdicts, verdict_line
+from training.verdicts import label_line, read_verdicts, verdict_line
 
 LEAD = (
     "Orlby has sued Ternby over a ferry contract after two boats sank near Skarra, "
@@ -59,3 +59,19 @@ def test_the_verifiers_flags_are_accepted_and_say_what_replaced_them(corpus, tin
     assert "train ranking" in command("train", "forecast", "--data", corpus)
     (tmp_path / "best" / "verifier.safetensors").write_bytes(b"as an earlier release left it")
     assert "Verified" in command("export", tmp_path / "best", "--output", tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"label": "fits"},
+        {"label": "behind", "mended": HEADLINE},
+        {"label": "wrong", "stale_words": ("warns",)},
+        {"label": "wrong", "mended": HEADLINE, "stale_words": ("warns", "one boat sinks")},
+    ],
+)
+def test_a_pairs_own_label_reads_back_whole_without_quoting_the_story(tmp_path, fields):
+    pair = LabelledPair(headline=OLD, old_body=PAIR.old_body, new_body=LEAD, **fields)
+    (tmp_path / "labels.tsv").write_text(line := label_line(pair))
+    assert "Orlby" not in line and "warns" not in line
+    assert read_verdicts(tmp_path / "labels.tsv", [PAIR]) == [pair]

@@ -30,7 +30,7 @@ also shown alone, under the headline that was written for it."""
 
 
 class LabelledEpochs:
-    """`share` thins all but the `verdicts`, which are a real writer's candidates.
+    """`share` thins all but the `verdicts`, which are a real writer's candidates and pairs that were hard to judge.
 
     Each epoch has the next `written_share` of the written pairs in `data`, and `repeats` times the real pairs and the
     project's own.
@@ -60,7 +60,9 @@ class LabelledEpochs:
         real += [pair for pair in self._labelled if pair.needs_alert and not is_summary(pair.new_body)]
         pairs = [shown for pair in (*self._repeats * [*real, *self._own], *written) for shown in self._shown(pair, rng)]
         pairs = rng.sample(pairs, math.ceil(self._share * len(pairs)))
-        bad, good = ([pair for pair in self._verdicts if pair.needs_alert == is_bad] for is_bad in (True, False))
+        pairs += [shown for pair in self._verdicts if not pair.replaces for shown in self._shown(pair, rng)]
+        proposed = [pair for pair in self._verdicts if pair.replaces]
+        bad, good = ([pair for pair in proposed if pair.needs_alert == is_bad] for is_bad in (True, False))
         pairs += [*bad, *rng.sample(good, min(len(good), len(bad)))]
         return [encode_example(pair, tokenizer) for pair in pairs]
 
