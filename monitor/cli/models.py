@@ -171,10 +171,10 @@ def average(
     output: Annotated[Path, Option(help="The folder to create.")] = Path("build/average"),
 ) -> None:
     """Average two adapters of one line of training."""
-    from training.models.writer.average import average_adapters
+    from training.models.average import average_adapters
 
     average_adapters(earlier, later, output)
-    typer.echo(f"Wrote {output}. Use it with --model.")
+    typer.echo(f"Wrote {output}. Use it with --model, or with --reader after `train calibration`.")
 
 
 @train.command()

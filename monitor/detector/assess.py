@@ -16,7 +16,7 @@ from monitor.text.passages import Excerpt, find_excerpt
 from monitor.text.sentences import Sentence, split_sentences
 from monitor.text.swaps import find_swaps
 
-_PLAINLY_FITS = 0.8
+_PLAINLY_FITS = 0.9
 """From here the reader overrules a replaced fact, which was then another thing's number or a name put another way."""
 
 

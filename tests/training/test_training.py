@@ -20,7 +20,7 @@ from monitor.text.sentences import Sentence
 from tests.support.processes import eventually
 from tests.support.stories import HEADLINE, body, mill
 from training.corpus.pairs import read_split
-from training.models.writer.average import average_adapters
+from training.models.average import average_adapters
 from training.papers.attention import SPANS, span_of_each
 
 CHANGE = Change("Two boats sank off Orlby.", "Five boats sank off Orlby. All are safe!")

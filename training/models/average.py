@@ -21,7 +21,7 @@ def average_adapters(earlier: Path, later: Path, output: Path) -> None:
         cards = [read_json(folder / TRAINING_CARD) for folder in (earlier, later)]
         first, second = (load_file(folder / ADAPTER_WEIGHTS) for folder in (earlier, later))
     except (ExportError, OSError, SafetensorError) as error:
-        raise InputError(f"only adapters that `train bart` wrote can be averaged: {error}") from error
+        raise InputError(f"only adapters that `train bart` or `train reader` wrote can be averaged: {error}") from error
     if changed := [key for key in _SHARED if cards[0].get(key) != cards[1].get(key)]:
         raise InputError(f"{earlier} and {later} differ in {', '.join(changed)}")
     if not cards[1].get("start_from"):
@@ -33,5 +33,5 @@ def average_adapters(earlier: Path, later: Path, output: Path) -> None:
     save_file(mean, output / ADAPTER_WEIGHTS)
     for name in (name for name in (ADAPTER_CONFIG, ADDED_TOKENS) if (later / name).exists()):
         shutil.copy(later / name, output)
-    card = {key: cards[1].get(key) for key in _SHARED} | {"average_of": cards}
+    card = {key: cards[1][key] for key in _SHARED if key in cards[1]} | {"average_of": cards}
     (output / TRAINING_CARD).write_text(json.dumps(card, indent=2) + "\n")
