@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,30 +22,44 @@ MUST_BE_ZERO = (
     *("revisions lost", "verdicts lost", "verdicts in conflict", "mutes lost", "cards wrong"),
     *("alerts lost", "alerts repeated unduly", "alerts though muted", "embargoed words leaked"),
 )
+_ROUNDING = 0.0005
 _TEXT: Message = {"proposed_headline": None, "alternatives": [], "edit": None, "generator": None, "model": None}
 
 
 def check_topics(records: Mapping[str, Sequence[Any]], detector: Detector) -> Counter[str]:
     """The events topic has the order in which things happened. A proposal's text has only to be the same each time."""
     states, expected, jobs, ended = dict[str, ArticleState | None](), dict[str, Message](), list[Message](), 0
+    sent_at = defaultdict[str, set[float]](set)
+
+    def named(position: str, article_id: str, version: int | None, seconds: float) -> str:
+        """The revisions topic has each position once in each of its lives, which only the time tells apart."""
+        if not position.startswith(Topics().revisions):
+            return position
+        name = f"{position}: {article_id} {version}"
+        return f"{name} {max((at for at in sent_at[name] if at <= seconds + _ROUNDING), default=None)}"
+
+    sent = [(_position(record), json.loads(record.value), record.timestamp / 1000) for record in records["revisions"]]
+    for position, revision, seconds in sent:
+        sent_at[f"{position}: {revision['article_id']} {revision['version']}"].add(seconds)
     for record in records["events"]:
         envelope = Envelope.model_validate_json(record.value)
         position, name = envelope.origin.position if envelope.origin else _position(record), envelope.event.article_id
-        key = _named(position, name, envelope.event.revision.version if isinstance(envelope.event, Arrival) else None)
+        version = envelope.event.revision.version if isinstance(envelope.event, Arrival) else None
+        key = named(position, name, version, envelope.origin.mark.timestamp if envelope.origin else 0)
         if key not in expected:
             effects = apply_event(detector, states.get(name), 0, envelope.event, envelope.received_at, position)
             states[name] = effects.state
             expected |= {key: json.loads(effects.decision.encode())} if effects.decision else {}
             jobs += [json.loads(effects.job.proposal.encode())] if effects.job else []
             ended += bool(effects.decision and not envelope.origin)
-    decisions = [(dict(r.headers)[POSITION].decode(), json.loads(r.value)) for r in records["decisions"]]
-    decisions = [(_named(position, d["article_id"], d.get("version")), d) for position, d in decisions]
+    made = [(dict(r.headers)[POSITION].decode(), json.loads(r.value), r.timestamp / 1000) for r in records["decisions"]]
+    decisions = [(named(position, d["article_id"], d.get("version"), at), d) for position, d, at in made]
     proposals, texts = [json.loads(record.value) for record in records["proposals"]], dict[tuple[str, int], Message]()
     counts = compare(expected, decisions, [proposal | _TEXT for proposal in proposals], jobs)
     counts["proposals wrong"] += sum(texts.setdefault(_key(proposal), proposal) != proposal for proposal in proposals)
     counts["revisions"], counts["embargoes ended"] = len(records["revisions"]), ended
-    sent = ((_position(record), json.loads(record.value)) for record in records["revisions"])
-    counts["revisions lost"] = sum(_named(at, r["article_id"], r["version"]) not in expected for at, r in sent)
+    keys = (named(position, r["article_id"], r["version"], at) for position, r, at in sent)
+    counts["revisions lost"] = sum(key not in expected for key in keys)
     counts["revisions late"] = sum(decision["outcome"] == "late" for decision in expected.values())
     return counts
 
@@ -90,11 +104,6 @@ def check_newsroom(
             "embargoed words leaked": sum(text.lower().count(SECRET_WORD.lower().encode()) for text in texts),
         }
     )
-
-
-def _named(position: str, article_id: str, version: int | None) -> str:
-    """The revisions topic has each position once in each of its lives."""
-    return f"{position}: {article_id} {version}" if position.startswith(Topics().revisions) else position
 
 
 def _position(record: Any) -> str:

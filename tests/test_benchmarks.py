@@ -26,6 +26,6 @@ def test_the_row_is_the_busy_rate_over_the_idle_one():
     lines = [json.dumps(revision).encode() for revision in (mill(1), mill(2, "Six"))]
     rates = engines.time_beside_neighbour(lines, Settings(detector="words", generator="substitution", threads=2))
     results = {"machine": "here", "neighbour": rates}
-    (row,) = (line for line in str(report.table(results)).splitlines() if "With one busy neighbour" in line)
+    (row,) = (line for line in str(report.table(results)).splitlines() if "beside a busy process" in line)
     assert f"{rates['busy'] / rates['idle']:.2f}" in row
     assert report.served(results) == {}

@@ -196,7 +196,8 @@ def test_history_finds_accents_edits_and_reasons_and_stories_shows_what_editors_
     for proposal in monitor.proposals():
         verdict = given.get(proposal["article_id"], {"action": "dismiss", "reason": "Legal is looking"})
         monitor.post(f"/v1/proposals/{proposal['proposal_id']}/verdict", verdict)
-    monitor.post("/v1/flags", {"article_id": "missed"})
+    eventually(lambda: monitor.post("/v1/flags", {"article_id": "missed"}).is_success)
+    eventually(lambda: monitor.proposals())
     page.get_by_role("link", name="History").click()
     for search, story in (("équipe", "edited"), ("LEGAL", "dismissed"), ("brule", "edited")):
         page.locator("#history").get_by_label("Search").fill(search)

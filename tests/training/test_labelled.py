@@ -96,7 +96,7 @@ def test_a_screen_joins_its_reader_is_exported_with_it_and_keeps_its_alerts(data
     fields = {"detector": "reader", "reader": tmp_path / "onnx"}
     assessor = core(**fields)[0].judge.assessor
     assert printed.count("Verified") == 2 and assessor.screen.model.name != assessor.reader.model.name
-    assert assessor.calibration.screen_threshold > 0
+    assert assessor.calibration.strict_screen_threshold > 0
     assert update(*list(pair(93).values())[:3], **fields).outcome == "stale"
 
 
