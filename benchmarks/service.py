@@ -30,15 +30,15 @@ def time_alerts(command: Sequence[str], pairs: Sequence[LabelledPair], **setting
     settings |= {"notify": channel.url, "settle_seconds": 0}
     with running(*command, **settings) as (client, pid):
         idle, megabytes = _latencies(client, channel, "idle", dict(enumerate(pairs))), peak_megabytes(pid)
-    # A headline that is only `behind` waits its turn.
-    wrong = [int(alert["article_id"].removeprefix("idle-")) for alert in channel.alerts if alert["kind"] == "wrong"]
+    # A proposal that is not urgent waits its turn.
+    urgent = [int(alert["article_id"].removeprefix("idle-")) for alert in channel.alerts if alert["urgency"] == "now"]
     # Words alone lay the backlog down: the reader would take longer to make it than the writer to clear it.
     with running(*command, **settings | _UNTHROTTLED, detector="words") as (client, _):
         _post_stale(client, "backlog", count := BACKLOG + 400)
         while _metric(client, r'revisions_total{outcome="stale"}') < count:
             time.sleep(0.2)
     with running(*command, **settings) as (client, _):
-        busy = _latencies(client, channel, "busy", {number: pairs[number] for number in wrong[:_UNDER_BACKLOG]})
+        busy = _latencies(client, channel, "busy", {number: pairs[number] for number in urgent[:_UNDER_BACKLOG]})
         left = count - len({alert["article_id"] for alert in channel.alerts if "backlog" in alert["article_id"]})
     channel.shutdown()
     return {
