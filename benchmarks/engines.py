@@ -15,6 +15,7 @@ from typing import Any
 
 from benchmarks import peers
 from benchmarks.processes import Engine, busy_neighbour, confined_to
+from benchmarks.word_path import FOREIGN
 from monitor.detector.assess import Assessor
 from monitor.detector.assessment import Assessment
 from monitor.errors import MonitorError
@@ -167,4 +168,5 @@ def _pipeline(settings: Settings, work: Path | None) -> Callable[[bytes], int]:
 
 
 _WARM_UP = b"""{"article_id": "warm", "headline": "Two swans rescued", "body": "Two swans were rescued from a pond."}
-{"article_id": "warm", "body": "Five swans were rescued from a pond."}"""
+{"article_id": "warm", "body": "Five swans were rescued from a pond."}
+""" + b"\n".join(FOREIGN)

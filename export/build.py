@@ -21,7 +21,7 @@ from export.manifest import FORMAT, Export, Manifest, Precision
 
 # BART's first two position embeddings are never used.
 _POSITION_OFFSET = 2
-_GRAPHS = 3
+_GRAPHS = 4
 """Raised when the graphs get faster in the same format, so that a cache builds them again."""
 
 
@@ -32,6 +32,8 @@ class Target:
     precision: Precision = "float32"
     shortlist: int | None = None
     """How many common tokens to score beside the article's own. None scores the whole vocabulary."""
+    is_screen: bool = False
+    """A screen marks no words and its answer can be rough, which makes its graph quicker."""
 
 
 def export_model(
@@ -47,7 +49,7 @@ def export_model(
         unfinished.mkdir(parents=True)
         if is_reader:
             Console(stderr=True).print("Building the reader's ONNX model")
-            write_reader(checkpoint, unfinished, target.precision, _name(checkpoint))
+            write_reader(checkpoint, unfinished, target.precision, _name(checkpoint), target.is_screen)
         else:
             _write(checkpoint, source, unfinished, target)
         if check:
@@ -61,7 +63,8 @@ def export_model(
 
 def cached_export(checkpoint: Checkpoint, cache: Path, target: Target) -> Path:
     """The checkpoint's export in `cache`. Of several processes that ask at once, one builds and the others wait."""
-    folder = cache / f"{_digest(checkpoint)}-{target.precision}-{target.shortlist or 'all'}-v{FORMAT}.{_GRAPHS}"
+    outputs = "screen" if target.is_screen else target.shortlist or "all"
+    folder = cache / f"{_digest(checkpoint)}-{target.precision}-{outputs}-v{FORMAT}.{_GRAPHS}"
     if not _is_whole(folder):
         try:
             cache.mkdir(parents=True, exist_ok=True)

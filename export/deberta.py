@@ -16,6 +16,8 @@ from export.manifest import Precision, ReaderManifest
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+    from export.layers import Graph
+
 TOKEN_TYPES, TOKEN_HEAD = "token_types.weight", "token_head"
 HEAD_WEIGHTS = ("classifier.weight", "classifier.bias")
 
@@ -31,56 +33,78 @@ def relative_buckets(length: int, config: Mapping[str, Any]) -> NDArray[np.int64
     return np.asarray(np.clip(buckets, 0, 2 * span - 1), np.int64)
 
 
-def reader_graph(weights: Weights, config: Mapping[str, Any], precision: Precision, first_layer: int) -> ModelProto:
+def reader_graph(
+    weights: Weights, config: Mapping[str, Any], precision: Precision, first_layer: int, is_screen: bool = False
+) -> ModelProto:
     """One story at a time, so nothing is padded and no verdict can depend on another story.
 
     hidden [S,d], types [S,d], positions [P], buckets [H,S,S] → labels [1,3], tokens [S,1]
 
-    `positions` names the relative positions that this length uses, and `buckets` indexes into those.
+    `positions` names the relative positions that this length uses, and `buckets` indexes into those. A screen has no
+    `tokens`, so all but the attention of its last layer is computed for the first token alone.
     """
     from export.layers import Graph
 
-    width, heads = config["hidden_size"], config["num_attention_heads"]
-    g = Graph(weights, {"activation_function": config["hidden_act"]}, precision, config["layer_norm_eps"])
-    positions, buckets = g.indices("positions", ["P"]), g.indices("buckets", [heads, "S", "S"])
-    transposed, split = g.op("Transpose", buckets, perm=[0, 2, 1]), [0, heads, width // heads]
-    scale, relative = (3 * width // heads) ** -0.5, _relative_embeddings(weights, config)
-
-    def by_position(states: str, name: str, index: str, factor: float) -> str:
-        """The positions' own projections do not depend on the text, and so are constants."""
-        table = (relative @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]) * np.float32(factor)
-        by_head = table.reshape(len(table), heads, -1).transpose(1, 0, 2)
-        used = g.op("Transpose", g.op("Gather", g.constant(by_head), positions, axis=1), perm=[0, 2, 1])
-        return g.op("GatherElements", g.op("MatMul", states, used), index, axis=2)
-
+    width, layers = config["hidden_size"], config["num_hidden_layers"]
+    g = Graph(weights, {"activation_function": config["hidden_act"]}, precision, config["layer_norm_eps"], is_screen)
+    attention, first = _Attention(g, weights, config), g.integers([0])
     x = g.norm(g.input("hidden", ["S", width]), "deberta.embeddings.LayerNorm")
     types = g.input("types", ["S", width])
-    for index in range(config["num_hidden_layers"]):
-        layer = f"deberta.encoder.layer.{index}"
-        name, x = f"{layer}.attention.self", g.op("Add", x, types) if index == first_layer else x
-        query, key, value = (
-            g.heads(g.linear(x, f"{name}.{part}_proj", scale if part == "query" else 1), split, [1, 0, 2])
-            for part in ("query", "key", "value")
-        )
-        from_key = g.op("Transpose", by_position(key, f"{name}.query_proj", transposed, scale), perm=[0, 2, 1])
-        bias = g.op("Add", by_position(query, f"{name}.key_proj", buckets, 1), from_key)
-        context = g.attend(query, g.op("Transpose", key, perm=[0, 2, 1]), value, bias)
-        context = g.reshape(g.op("Transpose", context, perm=[1, 0, 2]), [0, width])
-        x = g.op("Add", x, g.linear(context, f"{layer}.attention.output.dense"))
+    for index in range(layers):
+        layer, x = f"deberta.encoder.layer.{index}", g.op("Add", x, types) if index == first_layer else x
+        context = attention.context(x, f"{layer}.attention.self")
+        if is_screen and index == layers - 1:
+            x, context = g.op("Gather", x, first), g.op("Gather", context, first)
+        x = g.op("Add", x, g.context(context, f"{layer}.attention.output.dense", config["num_attention_heads"]))
         x = g.norm(x, f"{layer}.attention.output.LayerNorm")
         inner = g.op("Gelu", g.linear(x, f"{layer}.intermediate.dense"))
         x = g.norm(g.op("Add", x, g.linear(inner, f"{layer}.output.dense")), f"{layer}.output.LayerNorm")
-    pooled = g.op("Gelu", g.linear(g.op("Gather", x, g.integers([0])), "pooler.dense"))
-    for output, rows, head in (("labels", pooled, "classifier"), ("tokens", x, TOKEN_HEAD)):
-        logits = g.op(
-            "Add", g.op("MatMul", rows, g.constant(weights[f"{head}.weight"].T)), g.constant(weights[f"{head}.bias"])
-        )
-        g.output(
-            g.op("Identity", g.as_float(logits), output=output),
-            [f"{output}_rows", len(weights[f"{head}.bias"])],
-            is_float=True,
-        )
+    pooled = g.op("Gelu", g.linear(g.op("Gather", x, first), "pooler.dense"))
+    heads = [("labels", pooled, "classifier"), ("tokens", x, TOKEN_HEAD)]
+    for output, rows, head in heads[:1] if is_screen else heads:
+        weight, bias = weights[f"{head}.weight"], weights[f"{head}.bias"]
+        logits = g.as_float(g.op("Add", g.op("MatMul", rows, g.constant(weight.T)), g.constant(bias)))
+        g.output(g.op("Identity", logits, output=output), [f"{output}_rows", len(bias)], is_float=True)
     return g.model("reader")
+
+
+class _Attention:
+    """DeBERTa scores each query against the keys, and each query and key against their relative position."""
+
+    def __init__(self, g: Graph, weights: Weights, config: Mapping[str, Any]) -> None:
+        from onnx import TensorProto
+
+        self._graph, self._weights, self._relative = g, weights, _relative_embeddings(weights, config)
+        self._heads, self._width = config["num_attention_heads"], config["hidden_size"]
+        self._positions, buckets = g.indices("positions", ["P"]), g.indices("buckets", [self._heads, "S", "S"])
+        self._shape = g.op("Shape", buckets)
+        # A head's [S,P] scores are indexed as one row, which spares the keys' scores a transposition in every layer.
+        length, count = (g.op("Squeeze", g.op("Shape", name, start=-1)) for name in (buckets, self._positions))
+        starts = g.op("Range", g.constant(np.int64(0)), g.op("Mul", length, count), count)
+        self._of_query, self._of_key = (
+            g.reshape(g.op("Cast", g.op("Add", buckets, g.reshape(starts, shape)), to=TensorProto.INT32), [0, -1])
+            for shape in ([-1, 1], [1, -1])
+        )
+
+    def context(self, x: str, name: str) -> str:
+        g, size = self._graph, self._width // self._heads
+        scale = (3 * size) ** -0.5
+        query, key = g.linear(x, f"{name}.query_proj", scale), g.linear(x, f"{name}.key_proj")
+        value = g.values(x, f"{name}.value_proj", self._heads)
+        query, key, value = (g.heads(part, [0, self._heads, size], [1, 0, 2]) for part in (query, key, value))
+        from_query = self._by_position(query, f"{name}.key_proj", self._of_query, 1)
+        from_key = self._by_position(key, f"{name}.query_proj", self._of_key, scale)
+        bias = g.op("Reshape", g.op("Add", from_query, from_key), self._shape)
+        context = g.attend(query, g.op("Transpose", key, perm=[0, 2, 1]), value, bias)
+        return g.reshape(g.op("Transpose", context, perm=[1, 0, 2]), [0, self._width])
+
+    def _by_position(self, states: str, name: str, index: str, scale: float) -> str:
+        """The positions' own projections do not depend on the text, and so are constants."""
+        g, weights = self._graph, self._weights
+        table = (self._relative @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]) * np.float32(scale)
+        by_head = table.reshape(len(table), self._heads, -1).transpose(1, 0, 2)
+        used = g.op("Transpose", g.op("Gather", g.constant(by_head), self._positions, axis=1), perm=[0, 2, 1])
+        return g.op("GatherElements", g.reshape(g.op("MatMul", states, used), [0, -1]), index, axis=1)
 
 
 def first_adapted_layer(checkpoint: Checkpoint) -> int:
@@ -91,13 +115,13 @@ def first_adapted_layer(checkpoint: Checkpoint) -> int:
     return int(min(config["layers_to_transform"]))
 
 
-def write_reader(checkpoint: Checkpoint, folder: Path, precision: Precision, name: str) -> None:
+def write_reader(checkpoint: Checkpoint, folder: Path, precision: Precision, name: str, is_screen: bool) -> None:
     from export.layers import save_graph
 
     config, first_layer = read_json(checkpoint.folder() / "config.json"), first_adapted_layer(checkpoint)
     weights = checkpoint.weights()
     np.save(folder / "embeddings.npy", weights.read("deberta.embeddings.word_embeddings.weight", np.float16))
-    save_graph(reader_graph(weights, config, precision, first_layer), folder / "reader.onnx")
+    save_graph(reader_graph(weights, config, precision, first_layer, is_screen), folder / "reader.onnx")
     np.save(folder / "token_types.npy", weights[TOKEN_TYPES])
     shutil.copyfile(checkpoint.folder() / "tokenizer.json", folder / "tokenizer.json")
     ReaderManifest(

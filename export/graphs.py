@@ -33,16 +33,14 @@ def encoder_graph(weights: Weights, config: Mapping[str, Any], precision: Precis
     for index in range(config["encoder_layers"]):
         layer, heads = f"encoder.layers.{index}", config["encoder_attention_heads"]
         split = [0, 0, heads, width // heads]
-        query, key, value = g.projections(x, [f"{layer}.self_attn.{part}_proj" for part in "qkv"], heads)
+        query, key, value = g.projections(x, f"{layer}.self_attn", "qkv", heads)
         query, value = (g.heads(part, split, [0, 2, 1, 3]) for part in (query, value))
-        x = g.join(
-            x, g.attend(query, g.heads(key, split, [0, 2, 3, 1]), value, padding), [0, 2, 1, 3], f"{layer}.self_attn"
-        )
-        x = g.feed_forward(x, layer)
+        context = g.attend(query, g.heads(key, split, [0, 2, 3, 1]), value, padding)
+        x = g.feed_forward(g.join(x, context, [0, 2, 1, 3], f"{layer}.self_attn", heads), layer)
     heads = config["decoder_attention_heads"]
     split = [0, 0, heads, width // heads]
     for index in range(config["decoder_layers"]):
-        key, value = g.projections(x, [f"decoder.layers.{index}.encoder_attn.{part}_proj" for part in "kv"], heads)
+        key, value = g.projections(x, f"decoder.layers.{index}.encoder_attn", "kv", heads)
         g.heads(key, split, [0, 2, 3, 1], f"cross_key_{index}")
         g.heads(value, split, [0, 2, 1, 3], f"cross_value_{index}")
     for name, shape in _cross(config).items():
@@ -61,24 +59,24 @@ def decoder_graph(weights: Weights, config: Mapping[str, Any], precision: Precis
     x = g.norm(g.input("hidden", ["B", "K", "T", width]), "decoder.layernorm_embedding")
     for index in range(config["decoder_layers"]):
         layer = f"decoder.layers.{index}"
-        parts = g.projections(x, [f"{layer}.self_attn.{part}_proj" for part in "qkv"], heads)
+        parts = g.projections(x, f"{layer}.self_attn", "qkv", heads)
         query, *fresh = (g.heads(part, split, by_head) for part in parts)
         for name, new in zip((f"key_{index}", f"value_{index}"), fresh, strict=True):
             past = g.op("GatherND", g.cached(f"past_{name}", ["B0", "K0", heads, "P", width // heads]), parents)
             g.output(g.op("Concat", past, new, axis=3, output=name), ["B", "K", heads, "L", width // heads])
         keys = g.op("Transpose", f"key_{index}", perm=[0, 1, 2, 4, 3])
-        x = g.join(x, g.attend(query, keys, f"value_{index}", causal), by_head, f"{layer}.self_attn")
+        x = g.join(x, g.attend(query, keys, f"value_{index}", causal), by_head, f"{layer}.self_attn", heads)
 
-        (query,) = g.projections(x, [f"{layer}.encoder_attn.q_proj"], heads)
+        (query,) = g.projections(x, f"{layer}.encoder_attn", "q", heads)
         query = g.heads(query, [0, -1, heads, width // heads], [0, 2, 1, 3])
         context = g.attend(query, f"cross_key_{index}", f"cross_value_{index}", padding)
-        x = g.feed_forward(g.join(x, context, [0, 2, 1, 3], f"{layer}.encoder_attn"), layer)
+        x = g.feed_forward(g.join(x, context, [0, 2, 1, 3], f"{layer}.encoder_attn", heads), layer)
 
     rows, (head, bias) = g.reshape(x, [0, -1, width]), output_layer(weights)
     own = g.op("MatMul", rows, g.input("extra", ["B", width, "E"]))
     logits = g.op(
         "Concat",
-        g.affine(rows, head[:common], bias[:common]),
+        g.reshape(g.affine(x, head[:common], bias[:common]), [0, -1, common]),
         g.op("Add", own, g.input("extra_bias", ["B", 1, "E"])),
         axis=2,
     )

@@ -56,7 +56,7 @@ def export(
             Calibration.load(source.adapter).save(folder)
         if source.adapter and (source.adapter / SCREEN).is_dir():
             screen = Checkpoint.at(str(source.adapter / SCREEN))
-            export_model(screen, folder / SCREEN, Target(precision), partial(check, screen))
+            export_model(screen, folder / SCREEN, Target(precision, is_screen=True), partial(check, screen))
         if not can_verify(source):
             typer.echo("Not verified: that needs the train extra.")
             return

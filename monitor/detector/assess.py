@@ -65,6 +65,20 @@ class Assessor:
         score = min(round(wrong + behind, 4), 0.9999)
         return replace(found, score=score, wrong=wrong, is_urgent=is_urgent)
 
+    def may_be_plainly_wrong(self, title: str, old_body: str, new_body: str) -> bool:
+        """False where it is quick to tell that `compare` would find no replaced fact and no plain contradiction."""
+        excerpt = find_excerpt(Sentence(title), new_body, old_body)
+        assert excerpt.change is not None
+        if Assessment(excerpt, 0).rests_on_old_text or find_swaps(excerpt.headline, excerpt.change):
+            return True
+        if not (self.reader and self.calibration):
+            return False
+        if not self.screen or _has_update(excerpt) or not is_english(excerpt.change.new):
+            return True
+        # The title is next judged as it stands, which begins with this same reading.
+        alone = find_excerpt(excerpt.headline, new_body).shortened()
+        return self.screen.read(alone).wrong >= self.calibration.strict_screen_threshold
+
     def _without_reading(self, found: Assessment) -> Assessment:
         if found.swaps:
             return replace(found, score=1.0, is_urgent=True)

@@ -73,7 +73,10 @@ class TitleJudge:
         body = state.body or ""
         if _is_as_accepted(before, text, body):
             return []
-        found = [self.assessor.compare(text, old, body, state.source) for old in _earlier_bodies(before, name, body)]
+        earlier = [
+            old for old in _earlier_bodies(before, name, body) if self.assessor.may_be_plainly_wrong(text, old, body)
+        ]
+        found = [self.assessor.compare(text, old, body, state.source) for old in earlier]
         if any(assessment.follows_update for assessment in found):
             return []
         found = list(filter(self._is_plainly_wrong, found)) or self._compare_at_zero_threshold(text, before, state)

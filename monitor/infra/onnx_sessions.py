@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -110,6 +110,8 @@ def usable_cores() -> int:
 def open_session(path: Path, device: str, threads: int) -> Any:
     options, providers = onnxruntime.SessionOptions(), [_CUDA, _CPU] if uses_cuda(device) else [_CPU]
     options.intra_op_num_threads = 1 if path.stem == "select" else threads or usable_cores()
+    _register_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     # The sessions take turns: one's idle threads must not spin on the cores that the next one needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= _BOUNDED_SPIN_SINCE:
@@ -120,6 +122,14 @@ def open_session(path: Path, device: str, threads: int) -> Any:
         return _session(path, options, providers)
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise ModelError(f"ONNX Runtime cannot load {path}: {error}") from error
+
+
+@cache
+def _register_arena() -> None:
+    """One pool of working memory for all sessions. Each would otherwise keep the most that it has ever needed."""
+    kind, place = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    with suppress(Exception):  # a program that uses the monitor as a library may have registered one
+        onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", kind, 0, place), None)
 
 
 def _session(model: Path | bytes, options: Any, providers: list[str]) -> Any:

@@ -60,6 +60,8 @@ class Reader:
         encoded = encode_excerpt(excerpt, self.model.tokenizer)
         labels, tokens = self._run(encoded.ids, encoded.types)
         fits, behind, wrong = softmax(labels).tolist()
+        if not len(tokens):
+            return Reading(fits, behind, wrong, (), (0.0,) * len(excerpt.passages))
         stale, news = _by_word(encoded, sigmoid(tokens).tolist(), excerpt)
         return Reading(fits, behind, wrong, _runs(excerpt.headline, stale), tuple(news))
 

@@ -125,7 +125,7 @@ def _screen(folder: Path, cache_dir: Path, device: str, threads: int, precision:
     from monitor.reader.reading import Reader
 
     try:
-        return Reader(load_onnx_reader(folder, cache_dir, device, threads, precision), "screen")
+        return Reader(load_onnx_reader(folder, cache_dir, device, threads, precision, is_screen=True), "screen")
     except ModelError as error:
         log.warning("no screen, so the reader reads everything and the detector is slower", cause=str(error))
         return None

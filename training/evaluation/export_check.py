@@ -111,7 +111,7 @@ def verify_reader(
         ids, types = encoded.ids, encoded.types
         (labels, marks), (true_labels, true_marks) = run(ids, types), reference.run(ids, types)
         # Among hundreds of tokens, one near a half always moves in int8, by an amount that depends on the processor.
-        gaps = np.abs(expit(marks) - expit(true_marks))
+        gaps = np.abs(expit(marks) - expit(true_marks)) if len(marks) else np.zeros(1)
         by_token = np.sqrt(np.mean(gaps**2)) if precision == "int8" else gaps.max()
         difference = np.max([difference, by_token, *np.abs(softmax(labels) - softmax(true_labels))])
     if not difference <= TOLERANCES[precision]:
