@@ -21,7 +21,7 @@ from export.manifest import FORMAT, Export, Manifest, Precision
 
 # BART's first two position embeddings are never used.
 _POSITION_OFFSET = 2
-_GRAPHS = 4
+_GRAPHS = 1
 """Raised when the graphs get faster in the same format, so that a cache builds them again."""
 
 

@@ -95,7 +95,7 @@ class _Attention:
         from_query = self._by_position(query, f"{name}.key_proj", self._of_query, 1)
         from_key = self._by_position(key, f"{name}.query_proj", self._of_key, scale)
         bias = g.op("Reshape", g.op("Add", from_query, from_key), self._shape)
-        context = g.attend(query, g.op("Transpose", key, perm=[0, 2, 1]), value, bias)
+        context = g.attend(query, g.op("Transpose", key, perm=[0, 2, 1]), value, bias, is_mask=False)
         return g.reshape(g.op("Transpose", context, perm=[1, 0, 2]), [0, self._width])
 
     def _by_position(self, states: str, name: str, index: str, scale: float) -> str:

@@ -16,15 +16,15 @@ if TYPE_CHECKING:
     from export.layers import Graph
 
 CONTRIB = "com.microsoft"
-ROTATED = 64
+ROTATED = 32
 """How many neighbouring activations are mixed."""
 
-_ROTATION = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6) / ROTATED**0.5).astype(np.float32)
-_WEIGHT_STEPS = 64
-"""Without VNNI, an x86 processor adds pairs of products in 16 bits, which larger weights would overflow."""
+_ROTATION = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * (ROTATED.bit_length() - 1)) / ROTATED**0.5).astype(
+    np.float32
+)
 _STEPS, _ZERO = 127, 128
 _LARGEST_NORMALISED = 5
-"""A normalised token has a variance of 1. Even if all of that is in one of 1,024 activations, rotation leaves it 4."""
+"""A normalised token has a variance of 1. Even if all of that is in one of 768 activations, rotation leaves it 4.9."""
 
 
 class Norm(NamedTuple):
@@ -77,7 +77,8 @@ class Int8Products:
 
     def _weights(self, weight: Any) -> tuple[str, str]:
         weight = rotated(weight)
-        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _WEIGHT_STEPS
+        # Without VNNI, an x86 processor adds neighbouring products in 16 bits, so two weights' sum must fit in 8.
+        scales = np.abs(np.hstack([weight, weight[:, ::2] + weight[:, 1::2]])).max(axis=1, initial=1e-12) / _STEPS
         return self._graph.constant(np.rint(weight.T / scales).astype(np.int8)), self._graph.constant(scales)
 
     def _rotate(self, x: str) -> str:

@@ -16,6 +16,9 @@ from export.manifest import Precision
 
 _OPSET, _IR_VERSION = 20, 9
 _ACTIVATIONS = {"gelu": "Gelu", "relu": "Relu"}
+_WIDEST_GAP = 60.0
+"""Between two attention scores. The lower still weighs nothing, and an exponential that underflows makes a softmax six
+times as slow on an Intel processor."""
 
 Shape = Sequence[int | str]
 Shapes = dict[str, Shape]
@@ -134,13 +137,16 @@ class Graph:
     def heads(self, x: str, shape: list[int], order: list[int], output: str | None = None) -> str:
         return self.op("Transpose", self.reshape(x, shape), perm=order, output=output)
 
-    def attend(self, query: str, key: str, value: str, mask: str) -> str:
-        scores = self.op("Add", self.op("MatMul", query, key), mask)
+    def attend(self, query: str, key: str, value: str, bias: str, is_mask: bool = True) -> str:
+        scores = self.op("Add", self.op("MatMul", query, key), bias)
+        if is_mask and self._precision != "float16":
+            highest = self.op("ReduceMax", scores, self.integers([-1]))
+            scores = self.op("Max", scores, self.op("Sub", highest, self.constant(_WIDEST_GAP)))
         return self.op("MatMul", self.op("Softmax", scores, axis=-1), value)
 
-    def join(self, x: str, context: str, order: list[int], attention: str, heads: int) -> str:
+    def join(self, x: str, context: str, attention: str, heads: int) -> str:
         """Put the heads back together, project them, and add them to `x`."""
-        merged = self.op("Reshape", self.op("Transpose", context, perm=order), self.op("Shape", x))
+        merged = self.op("Reshape", self.op("Transpose", context, perm=[0, 2, 1, 3]), self.op("Shape", x))
         projected = self.context(merged, f"{attention}.out_proj", heads)
         return self.norm(self.op("Add", x, projected), f"{attention}_layer_norm")
 

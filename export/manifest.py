@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from export.checkpoint import ExportError, read_json
 
-FORMAT = 1
+FORMAT = 2
+"""In format 1 the writer's decoder has a cache for each beam, and a reader always marks tokens."""
 MANIFEST = "manifest.json"
 
 Precision = Literal["float32", "float16", "int8"]
@@ -34,8 +35,10 @@ class Export(BaseModel):
     @classmethod
     def read(cls, folder: Path) -> Self:
         fields = read_json(folder / MANIFEST)
-        if fields.get("format") != FORMAT:
-            raise ExportError(f"{folder} has format {fields.get('format')}, and this release reads {FORMAT}; upgrade")
+        if fields.get("format") not in range(1, FORMAT + 1):
+            raise ExportError(
+                f"{folder} has format {fields.get('format')}, and this release reads up to {FORMAT}; upgrade"
+            )
         role, wanted = fields.get("role", "writer"), cls.model_fields["role"].default
         if cls is not Export and role != wanted:
             raise ExportError(

@@ -120,14 +120,15 @@ class _Search:
 
     def _expand(self, cost: float, prefix: Prefix) -> None:
         log_probs, written = self.scored[prefix], prefix[len(self._start) :]
-        if self._beams > 1:
-            log_probs[
-                [b for a, b in pairwise(written) if a == written[-1] and (a, b) not in self._repeatable]
-            ] = -np.inf
-        best = np.argpartition(log_probs, -self._beams)[-self._beams :]
-        for token, log_prob in zip(best.tolist(), log_probs[best].tolist(), strict=True):
-            heappush(self._frontier, (cost - log_prob, (*prefix, token)))
-        self._learn(prefix[-2:], int(best[log_probs[best].argmax()]))
+        if self._beams > 1 and prefix[-1] in written[:-1]:
+            repeats = [b for a, b in pairwise(written) if a == written[-1] and (a, b) not in self._repeatable]
+            log_probs[repeats] = -np.inf
+        places, worst = log_probs.argpartition(-self._beams)[-self._beams :], self._worst_cost()
+        best = list(zip(log_probs[places].tolist(), places.tolist(), strict=True))
+        for log_prob, token in best:
+            if cost - log_prob < worst:
+                heappush(self._frontier, (cost - log_prob, (*prefix, token)))
+        self._learn(prefix[-2:], max(best)[1])
 
     def _learn(self, context: Prefix, token: int) -> None:
         self._guesses[context] = self._guesses[context[-1:]] = token

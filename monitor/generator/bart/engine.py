@@ -53,7 +53,7 @@ class Cache:
     source: Source
     past: dict[str, Any]
     rows: Integers
-    """Where in `past` each of them is."""
+    """Where each of them was in the last pass."""
     length: int = 1
 
 
@@ -94,22 +94,26 @@ class OnnxBart:
 
     def start(self, source: Source) -> Cache:
         """The past starts with one hidden token, since not every provider can gather from an empty tensor."""
-        m = self.manifest
-        blank = np.zeros((1, 1, m.heads, 1, m.width // m.heads), np.float16 if m.precision == "float16" else np.float32)
-        value = onnxruntime.OrtValue.ortvalue_from_numpy(blank, self.device)
+        m, count = self.manifest, len(source.prompts)
+        blank = np.zeros(
+            (count, m.heads, 1, m.width // m.heads), np.float16 if m.precision == "float16" else np.float32
+        )
+        value = onnxruntime.OrtValue.ortvalue_from_numpy(blank[:, None] if m.format == 1 else blank, self.device)
         past = {f"past_{part}_{layer}": value for layer in range(m.layers) for part in ("key", "value")}
-        return Cache(source, past, np.zeros(len(source.prompts), np.int64))
+        return Cache(source, past, np.arange(count))
 
     def keep(self, cache: Cache, articles: list[int]) -> None:
         """Go on with these articles only."""
         if len(articles) < len(cache.rows):
             source, cache.rows = cache.source, cache.rows[articles]
-            kept = self._run(self._select, {"articles": np.array(articles, np.int64)}, source.on_device)
+            values = source.on_device if self.manifest.format == 1 else source.on_device | cache.past
+            kept = self._run(self._select, {"articles": np.array(articles, np.int64)}, values)
+            cache.past = {name: kept.get(f"kept_{name}", value) for name, value in cache.past.items()}
             cache.source = Source(
                 [source.prompts[index] for index in articles],
                 [source.shortlists[index] for index in articles],
                 {name: value[articles] for name, value in source.on_host.items()},
-                {name.removeprefix("kept_"): value for name, value in kept.items()},
+                {name: kept[f"kept_{name}"] for name in source.on_device},
             )
 
     def decode(self, cache: Cache, places: Integers, visible: NDArray[np.bool_]) -> Floats:
@@ -119,15 +123,17 @@ class OnnxBart:
         """
         source = cache.source
         tokens = np.array([listed.tokens(row) for listed, row in zip(source.shortlists, places.tolist(), strict=True)])
-        inputs = {
-            "hidden": self._embed(tokens, "decoder", visible.sum(axis=2) - 1)[:, None],
-            "parents": np.stack([cache.rows, 0 * cache.rows], axis=1)[:, None],
-            "causal": np.where(visible, np.float32(0), _HIDDEN)[:, None, None],
+        inputs: dict[str, Any] = {
+            "hidden": self._embed(tokens, "decoder", visible.sum(axis=2) - 1),
+            "causal": np.where(visible, np.float32(0), _HIDDEN)[:, None],
         }
+        if self.manifest.format == 1:  # it has an axis for beams, and picks each one's past itself
+            inputs["parents"] = np.stack([cache.rows, 0 * cache.rows], axis=1)
+            inputs = {name: value[:, None] for name, value in inputs.items()}
         outputs = self._run(self._decoder, inputs | source.on_host, source.on_device | cache.past)
         cache.past = {name: outputs[name.removeprefix("past_")] for name in cache.past}
         cache.rows, cache.length = np.arange(len(places), dtype=np.int64), visible.shape[2]
-        return np.array(outputs["log_probs"].numpy()[:, 0])
+        return np.array(outputs["log_probs"].numpy()).reshape(*places.shape, -1)
 
     def pad(self, rows: Sequence[Sequence[int]], multiple: int = 1) -> tuple[Integers, NDArray[np.bool_]]:
         """The rows as one array, and which of its places are real."""
