@@ -84,3 +84,24 @@ def test_a_long_story_that_is_cleared_from_two_of_its_passages_is_judged_without
     text = f"Four people were injured in a fire at Orlby flour mill.\n{filler}\nUPDATE: The fire at the mill is out."
     decision, _ = readings(mill(1, body=text))
     assert (decision.outcome, decision.checked) == ("first_seen", "meaning")
+
+
+def test_a_retitle_that_plainly_fits_does_not_reach_the_reader():
+    first = story("Holmby")
+    retitled = first | {"version": 2, "headline": "Holmby flour mill fire leaves four injured"}
+    decision, (_, read) = readings(first, retitled | {"body": first["body"].replace("three towns", "nearby towns")})
+    assert (decision.proposal, decision.checked, read) == (None, "meaning", 0)
+
+
+def test_a_retitle_that_the_story_contradicts_gets_past_the_screen():
+    first = story("Eskby")
+    retitled = first | {"version": 2, "headline": "Forty injured in fire at Eskby flour mill"}
+    decision, _ = readings(first, retitled | {"body": first["body"].replace("three towns", "nearby towns")})
+    assert decision.outcome == "stale"
+
+
+def test_the_screen_shares_the_readers_tokenizer_and_marks_no_words():
+    assessor = build_detector(Settings(detector="reader")).judge.assessor
+    excerpt = find_excerpt(Sentence("Forty injured in fire at Orlby flour mill"), body())
+    assert assessor.screen.model.tokenizer is assessor.reader.model.tokenizer
+    assert (assessor.screen.read(excerpt).stale_words, assessor.reader.read(excerpt).stale_words) == ((), ("Forty",))

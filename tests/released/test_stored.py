@@ -70,6 +70,19 @@ def test_a_model_gives_what_it_gave(name, tmp_path, monkeypatch):
     assert found.tolist() == pytest.approx(json.loads(Path("log_probs.json").read_text())[name], abs=1e-3)
 
 
+@pytest.mark.parametrize("name", ["export", "adapter"])
+def test_a_batch_goes_on_after_one_of_its_articles_has_finished(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(STORED)
+    model = load_bart(Path(name), tmp_path, "cpu", 1, "float32")
+    visible = np.tri(len(PROMPT), len(PROMPT) + 1, 1, np.bool_) & (np.arange(len(PROMPT) + 1) > 0)
+    prompts = np.array([PROMPT[::-1], PROMPT])
+    cache = model.start(model.encode(prompts.tolist()))
+    model.decode(cache, prompts[:, :3], np.stack([visible[:3, :4]] * 2))
+    model.keep(cache, [1])
+    found = model.decode(cache, prompts[1:, 3:], visible[None, 3:])[0, -1, :8]
+    assert found.tolist() == pytest.approx(json.loads(Path("log_probs.json").read_text())[name], abs=1e-3)
+
+
 def test_a_reader_a_gate_and_a_ranking_give_what_they_gave(tmp_path, monkeypatch):
     monkeypatch.chdir(STORED.with_name("format_2"))
     assert judge(tmp_path) == pytest.approx(json.loads(Path("scores.json").read_text()), abs=1e-3)

@@ -1,0 +1,51 @@
+"""The int8 products, against the same products in float32."""
+
+import numpy as np
+import onnxruntime
+import pytest
+from onnx import TensorProto, numpy_helper
+
+from export.layers import Graph
+
+WIDTH = 768
+RANDOM = np.random.default_rng(0)
+WEIGHTS = {
+    "norm.weight": RANDOM.uniform(0.2, 3, WIDTH).astype(np.float32),
+    "norm.bias": RANDOM.normal(size=WIDTH).astype(np.float32),
+    "dense.weight": RANDOM.normal(size=(64, WIDTH)).astype(np.float32),
+    "dense.bias": RANDOM.normal(size=64).astype(np.float32),
+}
+
+
+def dense(precision, is_normalised=False):
+    graph = Graph(WEIGHTS, {"activation_function": "gelu"}, precision)
+    x = graph.input("x", ["T", WIDTH])
+    graph.output(graph.linear(graph.norm(x, "norm") if is_normalised else x, "dense"), ["T", 64])
+    return graph.model("dense")
+
+
+def run(model, tokens):
+    session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
+    return session.run(None, {"x": tokens.astype(np.float32)})[0]
+
+
+@pytest.mark.parametrize("is_normalised", [False, True])
+@pytest.mark.parametrize("outlier", [0, 30, 10_000])
+def test_one_large_activation_leaves_the_product_close(outlier, is_normalised):
+    tokens = np.random.default_rng(1).normal(size=(8, WIDTH))
+    tokens[:, 5] += outlier
+    exact, found = (run(dense(precision, is_normalised), tokens) for precision in ("float32", "int8"))
+    assert 0 < np.std(found - exact) < 0.03 * np.std(exact)
+
+
+def test_a_token_gets_the_same_answer_beside_a_far_larger_one():
+    tokens = np.random.default_rng(2).normal(size=(2, WIDTH)) * [[1], [1000]]
+    assert run(dense("int8"), tokens)[0] == pytest.approx(run(dense("int8"), tokens[:1])[0], abs=1e-3)
+
+
+def test_no_two_neighbouring_products_overflow_16_bits():
+    """A processor with VNNI would not show this in its answers."""
+    (weights,) = (c for c in dense("int8").graph.initializer if c.data_type == TensorProto.INT8)
+    values = numpy_helper.to_array(weights).astype(int)
+    assert np.abs(values).max() > 64
+    assert 255 * np.abs(values[::2] + values[1::2]).max() < 2**15
