@@ -24,7 +24,7 @@ _GATE_RECALL = 0.98
 _WRONG_CAUGHT = {"quiet": 0, "balanced": 0.84, "eager": 0.93}
 """Each sensitivity is the best F-score that catches this share of the `wrong` headlines."""
 _FITS_FLAGGED_ALONE = 0.008
-_SCREEN_RECALL, _SCREEN_MARGIN = 0.99, 0.7
+_SCREEN_RECALL, _SCREEN_MARGIN = 0.98, 0.7
 """A screen's threshold is this far below the score that keeps this share of the alerts, since they are few."""
 _THRESHOLDS = np.arange(0.02, 0.98, 0.01)
 
