@@ -12,14 +12,14 @@ from monitor.generator.spelling_guard import unsourced
 from monitor.text.aliases import is_same_country
 from monitor.text.facts import date_value, is_casualty_unit, is_common_word, negated_words, same_casualty_word, unit_of
 from monitor.text.language import is_english
-from monitor.text.lexicon import lemmas
+from monitor.text.lexicon import lemmas, variants
 from monitor.text.links import LINK
 from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence, terms_of
 from monitor.text.words import fold, is_negation, stem
 
 # Headlines join their clauses with these, whether or not the story does.
-_CONNECTIVES = frozenset("amid during following despite against while up out off near set will new latest".split())
+_CONNECTIVES = frozenset("amid during following despite against while even up out off near set will new latest".split())
 _DANGLING = frozenset(
     ", ; : - & ( 's a an the and or but as of to with after amid from by at for its his her their".split()
 )
@@ -143,6 +143,7 @@ class Guard:
                 word not in known
                 and not same_casualty_word(word, known)
                 and not any(stem(x) in known for xs in lemmas(token).values() for x in xs)
+                and spelled.isdisjoint(variants(token))
             ):
                 # "Wins" may stand for "beat". Any other word from nowhere is misspelt or, like "seriously", invented.
                 if not spare or "VERB" not in lemmas(token) or token in capitals:

@@ -93,6 +93,13 @@ def test_the_reader_may_judge_a_verb_that_the_story_lacks_but_no_other_word():
     assert list(map(guard.refusal, texts)) == [None, "word", "word"]
 
 
+@pytest.mark.parametrize(("past", "present"), [("slid", "Slide"), ("swung", "Swing"), ("sprang", "Spring")])
+def test_an_irregular_verb_of_the_story_may_stand_in_the_present_tense(past, present):
+    story = StaleStory("Orlby Mills Shares Stay Flat", "", f"Shares in Orlby Mills {past} on Tuesday.")
+    assert Guard(story, 160).refusal(f"Orlby Mills Shares {present}") is None
+    assert Guard(story, 160).refusal("Orlby Mills Shares Soar") == "word"
+
+
 @pytest.mark.parametrize(
     ("headline", "lead", "candidate", "refusal"),
     [
