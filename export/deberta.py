@@ -20,17 +20,30 @@ if TYPE_CHECKING:
 
 TOKEN_TYPES, TOKEN_HEAD = "token_types.weight", "token_head"
 HEAD_WEIGHTS = ("classifier.weight", "classifier.bias")
+_EXACT_DISTANCE, _FAR_GROUP = 16, 8
 
 
 def relative_buckets(length: int, config: Mapping[str, Any]) -> NDArray[np.int64]:
-    """[S,S]: the position embedding for each query and key. Beyond half of the buckets, distances are logarithmic."""
+    """[S,S]: the position embedding for each query and key."""
+    return buckets_of(np.subtract.outer(np.arange(length), np.arange(length)), config)
+
+
+def buckets_of(distance: NDArray[np.int64], config: Mapping[str, Any]) -> NDArray[np.int64]:
+    """Beyond half of the buckets, distances are logarithmic."""
     span = config["position_buckets"]
     longest = max(config["max_relative_positions"], 0) or config["max_position_embeddings"]
-    distance, near = np.subtract.outer(np.arange(length), np.arange(length)), span // 2
-    size = np.abs(distance)
+    size, near = np.abs(distance), span // 2
     far = np.ceil(np.log(np.maximum(size, near) / near) / np.log((longest - 1) / near) * (near - 1)) + near
     buckets = np.where(size <= near, distance, far * np.sign(distance)) + span
     return np.asarray(np.clip(buckets, 0, 2 * span - 1), np.int64)
+
+
+def coarse_buckets(buckets: NDArray[np.int64], config: Mapping[str, Any]) -> NDArray[np.int64]:
+    """Far positions share the embedding in the middle of their group, which changes a logit less than int8 does."""
+    span = config["position_buckets"]
+    size = np.abs(buckets - span)
+    middle = np.where(size <= _EXACT_DISTANCE, size, (size - 1) // _FAR_GROUP * _FAR_GROUP + _FAR_GROUP // 2)
+    return np.asarray(np.clip(np.sign(buckets - span) * middle + span, 0, 2 * span - 1), np.int64)
 
 
 def reader_graph(

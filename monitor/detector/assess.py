@@ -75,9 +75,8 @@ class Assessor:
             return False
         if not self.screen or _has_update(excerpt) or not is_english(excerpt.change.new):
             return True
-        # The title is next judged as it stands, which begins with this same reading.
-        alone = find_excerpt(excerpt.headline, new_body).shortened()
-        return self.screen.read(alone).wrong >= self.calibration.strict_screen_threshold
+        # The title is next judged as it stands, which begins with these same readings.
+        return not self._clearing(find_excerpt(excerpt.headline, new_body).shortened())
 
     def _without_reading(self, found: Assessment) -> Assessment:
         if found.swaps:
@@ -120,20 +119,21 @@ class Assessor:
         """With no earlier version, so the score is the probability of `wrong`. None if the reader cannot say."""
         if not self.reader or is_only_links(body) or not is_english(split_sentences(body)):
             return None
-        excerpt, reading = self._read_enough(find_excerpt(Sentence(title), body), self.reader)
+        whole = find_excerpt(Sentence(title), body)
+        clearing = self._clearing(short := whole.shortened())
+        excerpt, reading = (short, clearing) if clearing else (whole, self.reader.read(whole))
         found = Assessment(excerpt, min(round(reading.wrong, 4), 0.9999), reading=reading, checked="meaning")
         is_excused = found.follows_update or found.doubts_only_what_holds
         return replace(found, score=0.0) if is_excused else replace(found, is_urgent=True)
 
-    def _read_enough(self, excerpt: Excerpt, reader: Reader) -> tuple[Excerpt, Reading]:
-        """The screen and then the reader try a shortened excerpt. The whole one is read only if both have doubts."""
-        if self.screen and (calibration := self.calibration):
-            short = excerpt.shortened()
-            steps = (self.screen, calibration.strict_screen_threshold), (reader, calibration.strict_short_threshold)
+    def _clearing(self, short: Excerpt) -> Reading | None:
+        """The screen's reading of a shortened excerpt, or else the reader's, if it leaves too little doubt to go on."""
+        if self.screen and self.reader and (limits := self.calibration):
+            steps = (self.screen, limits.strict_screen_threshold), (self.reader, limits.strict_short_threshold)
             for model, threshold in steps:
                 if (reading := model.read(short)).wrong < threshold:
-                    return short, reading
-        return excerpt, reader.read(excerpt)
+                    return reading
+        return None
 
 
 def passes_gate(found: Assessment, threshold: float) -> bool:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from tokenizers import Tokenizer
 
 from export.build import Target, cached_export
 from export.checkpoint import ADAPTER_CONFIG, Checkpoint, ExportError
-from export.deberta import relative_buckets
+from export.deberta import buckets_of, coarse_buckets
 from export.manifest import MANIFEST, Precision, ReaderManifest
 from monitor.errors import ModelError
 from monitor.infra.embeddings import EmbeddingTable
@@ -33,15 +34,24 @@ class OnnxReader:
 
     def run(self, ids: Sequence[int], types: Sequence[int]) -> tuple[Floats, Floats]:
         """The logits of the three labels, and of each token. A screen has none for the tokens."""
-        buckets = relative_buckets(len(ids), self._manifest.positions)
+        positions, buckets = self._positions(len(ids))
         inputs = {
             "hidden": self._embeddings[list(ids)].astype(np.float32),
             "types": self._types[list(types)],
-            "positions": np.arange(buckets.min(), buckets.max() + 1),
-            "buckets": np.tile(buckets - buckets.min(), (self._manifest.heads, 1, 1)),
+            "positions": positions,
+            "buckets": np.tile(buckets, (self._manifest.heads, 1, 1)),
         }
         labels, *tokens = self._session.run(None, inputs)
         return labels[0], np.ravel(tokens)
+
+    def _positions(self, length: int) -> tuple[Any, Any]:
+        """The relative positions in use, and which of them each query and key has."""
+        manifest = self._manifest
+        by_distance = buckets_of(np.arange(1 - length, length), manifest.positions)
+        if manifest.precision == "int8" and manifest.format > 1:
+            by_distance = coarse_buckets(by_distance, manifest.positions)
+        positions, places = np.unique(by_distance, return_inverse=True)
+        return positions, sliding_window_view(places, length)[:, ::-1]
 
 
 def _tokenizer(path: Path) -> Tokenizer:

@@ -1,10 +1,11 @@
-"""The int8 products, against the same products in float32."""
+"""What the int8 models approximate, against the exact values."""
 
 import numpy as np
 import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
 
+from export.deberta import buckets_of, coarse_buckets
 from export.layers import Graph
 
 WIDTH = 768
@@ -49,3 +50,12 @@ def test_no_two_neighbouring_products_overflow_16_bits():
     values = numpy_helper.to_array(weights).astype(int)
     assert np.abs(values).max() > 64
     assert 255 * np.abs(values[::2] + values[1::2]).max() < 2**15
+
+
+def test_near_positions_stay_exact_and_far_ones_share_a_close_embedding():
+    config = {"position_buckets": 256, "max_relative_positions": -1, "max_position_embeddings": 512}
+    exact = buckets_of(np.arange(-319, 320), config)
+    coarse = coarse_buckets(exact, config)
+    assert (coarse == exact)[319 - 16 : 319 + 17].all()
+    assert np.abs(coarse - exact).max() == 4
+    assert len(set(coarse)) < len(set(exact)) / 4

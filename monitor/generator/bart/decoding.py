@@ -21,9 +21,9 @@ from monitor.infra.onnx_sessions import Floats
 
 MAX_OUTPUT_TOKENS = 48
 
-_ROWS = 16
+_ROWS = 12
 """Tokens in one pass. It is the same for every pass, so that no sum depends on what else is in the batch."""
-_GUESS_COST = 0.3
+_GUESS_COST = 0.6
 """What a guessed token is taken to cost, in choosing what to score."""
 
 Prefix = tuple[int, ...]
