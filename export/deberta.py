@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 TOKEN_TYPES, TOKEN_HEAD = "token_types.weight", "token_head"
 HEAD_WEIGHTS = ("classifier.weight", "classifier.bias")
-_EXACT_DISTANCE, _FAR_GROUP = 16, 8
+_COARSE_POSITIONS = 16, 8
+"""For an int8 screen, whose logits they change about as much as int8 does. The reader lost a few fixes to them."""
 
 
 def relative_buckets(length: int, config: Mapping[str, Any]) -> NDArray[np.int64]:
@@ -38,11 +39,10 @@ def buckets_of(distance: NDArray[np.int64], config: Mapping[str, Any]) -> NDArra
     return np.asarray(np.clip(buckets, 0, 2 * span - 1), np.int64)
 
 
-def coarse_buckets(buckets: NDArray[np.int64], config: Mapping[str, Any]) -> NDArray[np.int64]:
-    """Far positions share the embedding in the middle of their group, which changes a logit less than int8 does."""
-    span = config["position_buckets"]
+def coarse_buckets(buckets: NDArray[np.int64], span: int, near: int, group: int) -> NDArray[np.int64]:
+    """Beyond the `near` ones, each `group` of positions shares the embedding in its middle, so fewer are scored."""
     size = np.abs(buckets - span)
-    middle = np.where(size <= _EXACT_DISTANCE, size, (size - 1) // _FAR_GROUP * _FAR_GROUP + _FAR_GROUP // 2)
+    middle = np.where(size <= near, size, (size - 1) // group * group + group // 2)
     return np.asarray(np.clip(np.sign(buckets - span) * middle + span, 0, 2 * span - 1), np.int64)
 
 
@@ -144,6 +144,7 @@ def write_reader(checkpoint: Checkpoint, folder: Path, precision: Precision, nam
         positions={
             key: config[key] for key in ("position_buckets", "max_relative_positions", "max_position_embeddings")
         },
+        coarse_positions=_COARSE_POSITIONS if is_screen and precision == "int8" else None,
         files={path.name: path.stat().st_size for path in sorted(folder.iterdir())},
     ).write(folder)
 

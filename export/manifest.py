@@ -61,6 +61,8 @@ class ReaderManifest(Export):
     heads: int
     positions: dict[str, int]
     """How the base model buckets relative positions."""
+    coarse_positions: tuple[int, int] | None = None
+    """How many relative positions on each side are exact, and how many of the further ones share an embedding."""
 
 
 class Manifest(Export):

@@ -48,8 +48,8 @@ class OnnxReader:
         """The relative positions in use, and which of them each query and key has."""
         manifest = self._manifest
         by_distance = buckets_of(np.arange(1 - length, length), manifest.positions)
-        if manifest.precision == "int8" and manifest.format > 1:
-            by_distance = coarse_buckets(by_distance, manifest.positions)
+        if coarse := manifest.coarse_positions:
+            by_distance = coarse_buckets(by_distance, manifest.positions["position_buckets"], *coarse)
         positions, places = np.unique(by_distance, return_inverse=True)
         return positions, sliding_window_view(places, length)[:, ::-1]
 

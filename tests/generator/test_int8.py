@@ -55,7 +55,7 @@ def test_no_two_neighbouring_products_overflow_16_bits():
 def test_near_positions_stay_exact_and_far_ones_share_a_close_embedding():
     config = {"position_buckets": 256, "max_relative_positions": -1, "max_position_embeddings": 512}
     exact = buckets_of(np.arange(-319, 320), config)
-    coarse = coarse_buckets(exact, config)
+    coarse = coarse_buckets(exact, 256, near=16, group=8)
     assert (coarse == exact)[319 - 16 : 319 + 17].all()
     assert np.abs(coarse - exact).max() == 4
     assert len(set(coarse)) < len(set(exact)) / 4
