@@ -3,11 +3,12 @@
 import json
 import threading
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
 import monitor
+from monitor.generator.llm import client
 from monitor.generator.spelling_guard import unsourced
 from monitor.intake.validate import Record
 from monitor.runtime.assemble import build_detector, build_proposer
@@ -16,6 +17,8 @@ from monitor.settings import Settings
 from tests.support.llm import KEY, ChatServer, completion, verdict
 from tests.support.processes import eventually, json_lines, parsed, run, succeed
 from tests.support.stories import HEADLINE, NOW, REST, body, mill
+from training.corpus.labelled import LabelledPair
+from training.evaluation.proposals import cost, decisions_on
 
 SIX = HEADLINE.replace("Four", "Six")
 CLOSED = "The harbour board has closed the old pier after engineers found cracks."
@@ -260,3 +263,18 @@ def test_doctor_and_scoring_through_batch_files(chat, tmp_path):
         succeed("evaluate", "alerts", pairs, "--answers", answers, **given).split()
     )
     assert (request["url"], len(chat.requests)) == ("/v1/chat/completions", 1)
+
+
+def test_the_cost_of_an_evaluation_that_runs_past_midnight_counts_both_days(chat, monkeypatch):
+    class Tomorrow(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) + timedelta(days=1)
+
+    settings = Settings(generator="copy", llm=chat.settings)
+    texts = {"headline": PIER[0]["headline"], "old_body": PIER[0]["body"], "new_body": PIER[1]["body"]}
+    pairs, proposer = [LabelledPair(label="fits", **texts)], build_proposer(settings)
+    decisions = decisions_on(pairs, build_detector(settings), proposer)
+    monkeypatch.setattr(client, "datetime", Tomorrow)
+    assert proposer.llm.health.calls == 0
+    assert "1,000 calls and 550,000 tokens" in cost(pairs, decisions, proposer)[0]

@@ -63,9 +63,9 @@ def proposals_table(pairs: Sequence[LabelledPair], decisions: Sequence[Decision]
 def cost(pairs: Sequence[LabelledPair], decisions: Sequence[Decision], proposer: Proposer) -> list[str]:
     if not proposer.llm:
         return []
-    health, each = proposer.llm.health, 1000 / len(pairs)
+    llm, each = proposer.llm, 1000 / len(pairs)
     failed = sum("no second opinion" in decision.reason for decision in decisions)
     return [
-        f"The language model took {health.calls * each:,.0f} calls and {health.tokens * each:,.0f} tokens for every "
+        f"The language model took {llm.calls * each:,.0f} calls and {llm.tokens * each:,.0f} tokens for every "
         f"1,000 changed stories. {failed:,} of {len(pairs):,} got no second opinion that they should have had."
     ]

@@ -62,6 +62,8 @@ class LlmClient:
         self._pool, self._lock = ThreadPoolExecutor(2 * settings.parallel), threading.RLock()
         self._answers: dict[str, Answer] = {}
         self._failures, self._paused_until = 0, 0.0
+        self.calls = self.tokens = 0
+        """Since the start. The counts in `health` begin again each day."""
 
     @property
     def health(self) -> LlmHealth:
@@ -121,6 +123,7 @@ class LlmClient:
             metrics.LLM_TOKENS.labels(kind).inc(count)
         metrics.LLM_SECONDS.observe(seconds)
         with self._lock:
+            self.calls, self.tokens = self.calls + 1, self.tokens + sum(tokens.values())
             so_far = {"calls": self.health.calls + 1, "tokens": self.health.tokens + sum(tokens.values())}
             self._health = self.health.model_copy(update=so_far | {"seconds": round(seconds, 2)})
 
