@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from export.build import Target, cached_export
@@ -44,7 +45,7 @@ class OnnxReader:
         labels, *tokens = self._session.run(None, inputs)
         return labels[0], np.ravel(tokens)
 
-    def _positions(self, length: int) -> tuple[Any, Any]:
+    def _positions(self, length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The relative positions in use, and which of them each query and key has."""
         manifest = self._manifest
         by_distance = buckets_of(np.arange(1 - length, length), manifest.positions)
