@@ -12,6 +12,7 @@ from monitor.messages import HEADLINE
 from monitor.reader.reading import Reading
 from monitor.settings import Style
 from monitor.style import obeying
+from monitor.text.bounds import limits_in
 from monitor.text.diff import Change
 from monitor.text.notes import amendments, without_notes
 from monitor.text.passages import Excerpt, find_excerpt
@@ -43,6 +44,10 @@ class StaleStory:
     @cached_property
     def swaps(self) -> list[Swap]:
         return find_swaps(self.headline, self.change)
+
+    @cached_property
+    def limits(self) -> set[str]:
+        return limits_in(self.headline, self.change.old)
 
     @cached_property
     def focus(self) -> list[int]:

@@ -1,10 +1,13 @@
-"""Find a candidate that drops what qualifies a claim: a hedge, the speaker, or a label in front of the headline."""
+"""Find a candidate that changes what qualifies a claim: a hedge, a limit, the speaker, or the label before a colon."""
 
 from __future__ import annotations
 
+import re
 from itertools import pairwise
 
 from monitor.generator.base import StaleStory
+from monitor.text.bounds import bound_of, bounds_on
+from monitor.text.lexicon import verb_forms
 from monitor.text.sentences import OPENING_SENTENCES, Sentence
 from monitor.text.words import stem
 
@@ -14,6 +17,11 @@ _LEGAL = frozenset("accused charged charges trial suspect suspects".split())
 _MAYBE = frozenset("may might could nearly almost".split())
 _SAYS = frozenset("say says claim claims allege alleges call calls".split())
 _ATTRIBUTING = frozenset("say says said according claim claims claimed alleged alleges reported reports told".split())
+_CLOSING_SOURCE = re.compile(
+    r"[,-] (?:according to .+|(?:\S+ ){1,5}"
+    r"(?P<verb>told|(?:believe|estimate|fear|find|hear|predict|project|report|show|suggest|think|warn)s?))$"
+)
+"""Most of these verbs are nouns too, so they count only at the end of a headline."""
 _KICKER = 4
 
 GUARDED_SENTENCES = OPENING_SENTENCES + 1
@@ -22,7 +30,7 @@ GUARDED_SENTENCES = OPENING_SENTENCES + 1
 
 def lost_qualifier(story: StaleStory, candidate: Sentence) -> str | None:
     """The kind that the candidate has dropped or changed with no ground in the story, if any."""
-    checks = (_hedge, _hedged_news, _possibility, _attribution, _speaker, _kicker)
+    checks = (_hedge, _hedged_news, _possibility, _limit, _attribution, _speaker, _kicker)
     return next(filter(None, (check(story, candidate) for check in checks)), None)
 
 
@@ -58,12 +66,26 @@ def _possibility(story: StaleStory, candidate: Sentence) -> str | None:
     return None
 
 
+def _limit(story: StaleStory, candidate: Sentence) -> str | None:
+    """ "More than 20" may not become "more than 27" when the story says "27", nor "at least" stand for "up to"."""
+    for number in candidate.numbers:
+        bound, stated = bound_of(candidate, number.start), bounds_on(number.value, story.change.new)
+        is_limit = bound.is_plain or bound.words in story.limits
+        is_kept = any(map(bound.follows_from, bounds_on(number.value, [story.headline])))
+        if is_limit and stated and not is_kept and not any(map(bound.follows_from, stated)):
+            return "limit"
+    return None
+
+
 def _attribution(story: StaleStory, candidate: Sentence) -> str | None:
-    """What "police say" does not become a plain fact while the lead still has someone saying it."""
+    """What "police say" or "a study finds" does not become a plain fact while the lead still has someone saying it."""
     headline, lead = story.headline, story.change.new[:1]
-    is_dropped = _SAYS.intersection(headline.tokens) and not (_SAYS | _ATTRIBUTING).intersection(candidate.tokens)
+    closing = _CLOSING_SOURCE.search(headline.key)
+    verbs = _ATTRIBUTING.union(verb_forms(closing["verb"]).values() if closing and closing["verb"] else ())
+    is_attributed = (_SAYS | verbs).intersection(candidate.tokens) or _CLOSING_SOURCE.search(candidate.key)
+    is_dropped = (closing or _SAYS.intersection(headline.tokens)) and not is_attributed
     is_same_claim = len(candidate.stems - headline.stems) < 2
-    is_still_said = any(_ATTRIBUTING.intersection(sentence.tokens) for sentence in lead)
+    is_still_said = any(verbs.intersection(sentence.tokens) for sentence in lead)
     return "attribution" if is_dropped and is_same_claim and is_still_said else None
 
 

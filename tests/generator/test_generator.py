@@ -130,6 +130,13 @@ def test_a_denial_is_not_turned_into_a_claim():
     ("headline", "lead", "unsafe", "refusal", "safe"),
     [
         ("Trawler was overloaded, police say", "A trawler was overloaded with crates, police said.", "Trawler was overloaded", "attribution", "Trawler was overloaded with crates, police say"),
+        ("Trawler was overloaded, police believe", "Police believe that a trawler was overloaded with crates.", "Trawler was overloaded with crates", "attribution", "Police believe trawler was overloaded with crates"),
+        ("Lido water is unsafe, study finds", "A study found that the lido's water is dirty.", "Lido water is dirty", "attribution", "Lido water is dirty, study finds"),
+        ("Skipper was asleep - inquest told", "The skipper was drunk, an inquest was told.", "Skipper was drunk", "attribution", "Skipper was drunk - inquest told"),
+        ("Marr wins Orlby seat, according to poll", "Lund has won the Orlby seat, according to a poll.", "Lund wins Orlby seat", "attribution", "Lund wins Orlby seat, according to poll"),
+        ("More than 20 boats sink in gale", "In all, 27 boats sank in the gale.", "More than 27 boats sink in gale", "limit", "27 boats sink in gale"),
+        ("Mill to cut at least 300 jobs", "The mill will cut up to 450 jobs.", "Mill to cut at least 450 jobs", "limit", "Mill to cut up to 450 jobs"),
+        ("Pier repairs cost nearly £2m", "The pier's repairs cost over £3m.", "Pier repairs cost nearly £3m", "limit", "Pier repairs cost over £3m"),
         ("Orlby lido may close in winter", "The lido's losses have doubled.", "Orlby lido closes in winter", "hedge", "Orlby lido may close as losses double"),
         ("Mayor faces pier questions", "A video appears to show the mayor kicking a pier sign.", "Video shows mayor kicking pier sign", "hedge", "Video appears to show mayor kicking pier sign"),
         ("Jo Marr: Police find walker's coat", "Sam Marr has appealed for news of her mother Jo.", "Sam Marr: Police find walker's coat", "kicker", "Jo Marr: Sam appeals for news of mother"),
@@ -140,6 +147,31 @@ def test_a_denial_is_not_turned_into_a_claim():
 def test_a_claim_keeps_what_qualifies_it(headline, lead, unsafe, refusal, safe):
     guard = Guard(StaleStory(headline, "", lead), 160)
     assert (guard.refusal(unsafe), guard.refusal(safe)) == (refusal, None)
+
+
+def test_an_attribution_may_go_once_the_story_states_the_fact():
+    story = StaleStory("Marr wins Orlby seat, poll suggests", "", "Jo Marr has won the Orlby seat.")
+    assert Guard(story, 160).refusal("Marr wins Orlby seat") is None
+
+
+@pytest.mark.parametrize(
+    ("headline", "old", "new", "mended"),
+    [
+        ("More than 20 boats sink in gale", "More than 20 boats", "Some 27 boats", "27 boats sink in gale"),
+        ("More than 20 boats sink in gale", "More than 20 boats", "Over 30 boats", "More than 30 boats sink in gale"),
+        ("Over 200 boats sink in gale", "Over 200 boats", "Nearly 300 boats", "Nearly 300 boats sink in gale"),
+        ("Gale sinks at least 20 boats", "At least 20 boats", "Some 27 boats", "Gale sinks at least 27 boats"),
+        ("Gale sinks at least 20 boats", "At least 20 boats", "Up to 45 boats", "Gale sinks up to 45 boats"),
+        ("Gale sinks up to £2m of boats", "Up to £2m of boats", "Over £3m of boats", "Gale sinks over £3m of boats"),
+        ("Gale sinks more than a dozen boats", "More than a dozen boats", "Some 27 boats", "Gale sinks 27 boats"),
+        ("Gale sinks nearly £2m of boats", "Nearly £2m of boats", "Almost £3m of boats", "Gale sinks nearly £3m of boats"),
+        ("Boats sunk in gale top 20", "Over 20 boats", "Some 27 boats", "Boats sunk in gale top 27"),
+        ("Row over three boats sunk in gale", "Three boats", "Four boats", "Row over four boats sunk in gale"),
+    ],
+)  # fmt: skip
+def test_a_replaced_figure_takes_a_limit_that_is_true(headline, old, new, mended):
+    bodies = (f"{boats} sank in a gale at Orlby." for boats in (old, new))
+    assert update(headline, *bodies, generator="substitution").proposal.proposed_headline == mended
 
 
 def test_bart_follows_the_news():

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from monitor.generator.base import Candidate, StaleStory
+from monitor.text.bounds import bound_of
 from monitor.text.diff import diff_tokens
 from monitor.text.facts import is_casualty_unit, is_common_word, unit_of
 from monitor.text.lexicon import verb_forms
@@ -89,6 +90,11 @@ def _fact_patch(story: StaleStory, swap: Swap) -> Patch | None:
         end = headline.offsets[swap.claim[1]][1]
     elif swap.new_value in VAGUE and not has_of and sentence.tokens[swap.replacement[1] :][:1] == ["of"]:
         text += " of"
+    was, now = bound_of(headline, swap.claim[0]), bound_of(sentence, swap.replacement[0])
+    if swap.kind in ("number", "quantity") and was.words in story.limits and not was.follows_from(now):
+        limit = now.words if now.is_plain else {"above": "over", "below": "under"}.get(now.kind, "")
+        currency = headline.span(was.end, swap.claim[0]).lower().removesuffix("a")
+        start, text = headline.offsets[was.start][0], f"{limit} {currency}{text}".lstrip()
     return start, end, text[0].upper() + text[1:] if start == 0 else text
 
 
