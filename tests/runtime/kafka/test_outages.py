@@ -14,6 +14,7 @@ def test_a_revisions_topic_that_is_created_anew_is_read_from_its_start(cluster, 
     detector, desk = worker("detector", session_timeout=30), worker("desk")
     cluster.put(mill(1), mill(2), mill(3))
     cluster.outcomes(3)
+    desk.ready()  # a worker that is still starting would create the deleted topic again
 
     delete_topic(cluster, "revisions", lambda: eventually(lambda: "does not exist" in detector.get("/healthz").text))
     cluster.put(mill(4), mill(5))
