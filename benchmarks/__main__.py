@@ -89,10 +89,7 @@ def _measure(arguments: argparse.Namespace, work: Path) -> Iterator[tuple[str, A
                 alerts["worker all"] = service.time_alerts(["worker", "all"], wrong, data_dir=work / "worker", **given)
             yield "alerts", alerts
         if "words" in parts:
-            lines = _lines(*sorted(data.glob("articles-*")))
-            (work / "articles").write_bytes(b"\n".join(lines))
-            rates = detector.compare_with_release(work / "articles", work)
-            yield "words", rates | ({"kafka": detector.rate_through_kafka(lines, broker)} if broker else {})
+            yield "words", detector.compare_word_paths(_lines(*sorted(data.glob("articles-*"))), work, broker)
             yield "long_articles", detector.time_long_articles()
 
 

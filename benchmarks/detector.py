@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,8 +31,9 @@ _ROOT = Path(__file__).parents[1]
 _RUNS = 3
 
 
-def compare_with_release(articles: Path, work: Path) -> dict[str, float]:
-    """Revisions a second, the best of a few runs. With no git history there is only ours."""
+def compare_word_paths(lines: Sequence[bytes], work: Path, broker: str | None) -> dict[str, float]:
+    """Revisions a second, the best of a few turns each. The release needs git history, and Kafka a broker."""
+    (articles := work / "articles").write_bytes(b"\n".join(lines))
     archive = subprocess.run(["git", "archive", RELEASE, "monitor", "export"], cwd=_ROOT, capture_output=True)
     trees = {"ours": _ROOT}
     if not archive.returncode:
@@ -39,17 +41,20 @@ def compare_with_release(articles: Path, work: Path) -> dict[str, float]:
         trees["release"].mkdir()
         subprocess.run(["tar", "-x"], input=archive.stdout, cwd=trees["release"], check=True)
     command = [sys.executable, str(_ROOT / "benchmarks" / "word_path.py"), str(articles)]
-    rates = dict.fromkeys(trees, 0.0)
-    for name, tree in [*trees.items()] * _RUNS:
-        printed = subprocess.check_output(command, env=variables(detector="words") | {"PYTHONPATH": str(tree)})
-        rates[name] = max(rates[name], float(printed))
-    return rates
+    rates = defaultdict[str, list[float]](list)
+    for run in range(_RUNS):
+        for name, tree in trees.items():
+            printed = subprocess.check_output(command, env=variables(detector="words") | {"PYTHONPATH": str(tree)})
+            rates[name].append(float(printed))
+        if broker:
+            rates["kafka"].append(_rate_through_kafka(lines, broker, f"words-{run}-"))
+    return {name: max(found) for name, found in rates.items()}
 
 
-def rate_through_kafka(lines: Sequence[bytes], broker: str) -> float:
+def _rate_through_kafka(lines: Sequence[bytes], broker: str, prefix: str) -> float:
     """From the first revision sent until the broker has the last one's state, after a tenth of them as a warm-up."""
-    with running("worker", "detector", broker=broker, detector="words"):
-        return asyncio.run(_rate(lines, Settings(broker=broker)))
+    with running("worker", "detector", broker=broker, detector="words", topic_prefix=prefix):
+        return asyncio.run(_rate(lines, Settings(broker=broker, topic_prefix=prefix)))
 
 
 async def _rate(lines: Sequence[bytes], settings: Settings) -> float:
