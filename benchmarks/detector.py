@@ -83,8 +83,8 @@ def time_long_articles() -> dict[str, list[float]]:
             "rewritten": ("\n".join(lines[0]), "\n".join(lines[1])),
             "one word repeated": ("boats " * words, "boats " * (words // 2) + "sank " + "boats " * (words // 2)),
         }[kind]
-        state = ArticleState()
-        for body in (old, new):
+        state, ending = ArticleState(), sentence(rng)  # so that no run finds an earlier one's text in a cache
+        for body in (f"{old} {ending}", f"{new} {ending}"):
             revision = parse_revision({"article_id": "a", "headline": "Two boats sink", "body": body})
             started = time.perf_counter()
             state = detector.step(state, Arrival(revision=revision), datetime.now(UTC)).state
