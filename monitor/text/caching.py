@@ -1,4 +1,4 @@
-"""A cached property with no lock. Python 3.11's takes one for each first use, and a story has hundreds of those."""
+"""Caches that cost less than the standard library's, since a story uses them thousands of times."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ Value = TypeVar("Value")
 
 
 class cached_property(Generic[Value]):
-    """As in Python 3.12: two threads may both compute the value, so that must be harmless."""
+    """With no lock, as in Python 3.12: two threads may both compute the value, so that must be harmless."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__
@@ -19,3 +19,19 @@ class cached_property(Generic[Value]):
             return self  # type: ignore[return-value]
         value = instance.__dict__[self._name] = self._compute(instance)
         return value
+
+
+class _Answers(dict[str, str]):
+    def __init__(self, compute: Callable[[str], str], size: int) -> None:
+        self._compute, self._size = compute, size
+
+    def __missing__(self, key: str) -> str:
+        if len(self) >= self._size:
+            self.clear()
+        answer = self[key] = self._compute(key)
+        return answer
+
+
+def memoize(size: int) -> Callable[[Callable[[str], str]], Callable[[str], str]]:
+    """Unlike `lru_cache`, this keeps no order of use, so a hit is one lookup. When it is full, it starts again."""
+    return lambda compute: _Answers(compute, size).__getitem__

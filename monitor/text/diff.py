@@ -97,9 +97,11 @@ class Change:
         return [Rewrite(earlier.get(j), j) for j in added] + [Rewrite(i, None) for i in cut if i not in paired]
 
     def _pair(self, cut: list[int], added: list[int]) -> dict[int, int]:
-        holders = defaultdict(list)
+        if not cut or not added:
+            return {}
+        holders, wanted = defaultdict(list), set[str]().union(*(self.new[j].stems for j in added))
         for i in cut:
-            for word in self.old[i].stems:
+            for word in self.old[i].stems & wanted:
                 holders[word].append(i)
         telling = {word: found for word, found in holders.items() if len(found) <= _COMMON_STEM}
         scored = []

@@ -80,15 +80,21 @@ class Sentence:
 
 
 def split_sentences(body: str) -> list[Sentence]:
+    return list(_body(body))
+
+
+def terms_of(sentences: Iterable[Sentence]) -> frozenset[str]:
+    return frozenset().union(*(sentence.terms for sentence in sentences))
+
+
+@lru_cache(maxsize=4)
+def _body(body: str) -> list[Sentence]:
+    """One revision asks several times for both versions, with and without their notes."""
     return [
         sentence
         for paragraph in body.split("\n")
         for sentence in (_remembered if len(paragraph) < CACHED_LENGTH else _paragraph)(paragraph)
     ]
-
-
-def terms_of(sentences: Iterable[Sentence]) -> frozenset[str]:
-    return frozenset().union(*(sentence.terms for sentence in sentences))
 
 
 def _paragraph(text: str) -> tuple[Sentence, ...]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
 
 import Stemmer
 
+from monitor.text.caching import memoize
 from monitor.text.normalise import plain_punctuation
 
 # "1.5m", "2,200", "10:30", "won't" and "U.S" are one token each; a possessive is a token of its own.
@@ -50,7 +50,7 @@ def fold(text: str) -> str:
     return plain_punctuation(text).lower().replace("–", "-").replace("—", "-")
 
 
-@lru_cache(maxsize=100_000)
+@memoize(size=100_000)
 def stem(token: str) -> str:
     """The stem of a folded token, or "" for punctuation and stopwords."""
     if token in STOPWORDS or not token[0].isalnum():

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.intake.validate import field_name
+from monitor.text.caching import memoize
 from monitor.text.encoding import decode
 from monitor.text.normalise import _INVISIBLE
-from monitor.text.sentences import Sentence
+from monitor.text.sentences import Sentence, split_sentences
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\x00\ufeff"), min_size=1))
@@ -29,3 +30,15 @@ def test_each_sentence_works_out_its_own_tokens_once():
 
 def test_a_field_name_that_is_too_long_to_remember_is_still_read():
     assert field_name("Article ID") == field_name("Article" + " " * 500 + "ID") == "article_id"
+
+
+def test_a_full_memo_starts_again():
+    asked = []
+    upper = memoize(size=2)(lambda word: asked.append(word) or word.upper())
+    assert "".join(map(upper, "ababca")) == "ABABCA"
+    assert asked == list("abca")
+
+
+def test_changing_a_list_of_sentences_does_not_change_the_next_one():
+    split_sentences("Two were hurt. The mill is shut.").pop()
+    assert len(split_sentences("Two were hurt. The mill is shut.")) == 2
