@@ -69,10 +69,11 @@ def _possibility(story: StaleStory, candidate: Sentence) -> str | None:
 def _limit(story: StaleStory, candidate: Sentence) -> str | None:
     """ "More than 20" may not become "more than 27" when the story says "27", nor "at least" stand for "up to"."""
     for number in candidate.numbers:
-        bound, stated = bound_of(candidate, number.start), bounds_on(number.value, story.change.new)
-        is_limit = bound.is_plain or bound.words in story.limits
-        is_kept = any(map(bound.follows_from, bounds_on(number.value, [story.headline])))
-        if is_limit and stated and not is_kept and not any(map(bound.follows_from, stated)):
+        bound = bound_of(candidate, number.start)
+        if not (bound.is_plain or bound.words in story.limits):
+            continue
+        stated, kept = bounds_on(number.value, story.change.new), bounds_on(number.value, [story.headline])
+        if stated and not any(map(bound.follows_from, stated + kept)):
             return "limit"
     return None
 
