@@ -9,7 +9,7 @@ from monitor.messages import HEADLINE
 from monitor.settings import Style
 from monitor.text.facts import date_value, unit_of
 from monitor.text.letter_case import as_in_story, in_title_case, is_title_case, with_first_capital
-from monitor.text.numbers import spell
+from monitor.text.numbers import UNIT_SYMBOLS, spell
 from monitor.text.sentences import Sentence
 
 _BEFORE_A_PRONOUN = frozenset("no the this that every any each which day".split())
@@ -108,7 +108,7 @@ def _is_count(sentence: Sentence, start: int, end: int, body: str) -> bool:
     before, word, following = tokens[start], tokens[start + 1], tokens[end + 1]
     after = tokens[end + 2] if following == "-" else following
     is_pronoun = word == "one" and (before in _BEFORE_A_PRONOUN or after in ("of", "another", "off"))
-    is_measure = unit_of(sentence, start, end) in tuple("£$€¥₹%") or after in _AFTER_NO_COUNT or after[:1].isdigit()
+    is_measure = unit_of(sentence, start, end) in UNIT_SYMBOLS or after in _AFTER_NO_COUNT or after[:1].isdigit()
     is_date = word.isdigit() and bool(date_value(before) or date_value(after))
     # A name is "Channel 4", "Formula One" or "Six Nations" in the middle of one of the story's sentences too.
     pairs = f"{before.capitalize()} {word.capitalize()}", f"{word.capitalize()} {after.capitalize()}"

@@ -14,6 +14,7 @@ from monitor.text.facts import date_value, is_casualty_unit, is_common_word, neg
 from monitor.text.language import is_english
 from monitor.text.lexicon import lemmas, variants
 from monitor.text.links import LINK
+from monitor.text.numbers import UNIT_SYMBOLS
 from monitor.text.quantities import find_quantities
 from monitor.text.sentences import Sentence, terms_of
 from monitor.text.words import fold, is_negation, stem
@@ -217,7 +218,7 @@ def _plain(name: str) -> str:
 
 
 def _is_strict_unit(unit: str) -> bool:
-    return is_casualty_unit(unit) or unit in tuple("£$€¥₹%")
+    return is_casualty_unit(unit) or unit in UNIT_SYMBOLS
 
 
 def _words(sentence: Sentence) -> list[str]:

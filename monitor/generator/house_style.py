@@ -7,7 +7,7 @@ import re
 from monitor.text.facts import is_common_word, unit_of
 from monitor.text.letter_case import WORD, in_title_case, is_title_case, words_within_sentences
 from monitor.text.normalise import plain_punctuation
-from monitor.text.numbers import spell
+from monitor.text.numbers import UNIT_SYMBOLS, spell
 from monitor.text.sentences import Sentence
 
 _OPEN_INITIALS = re.compile(r"(?<![\w.])(?:[A-Za-z]\.)+[A-Za-z](?![\w.])")
@@ -55,7 +55,7 @@ def _figures_like(text: Sentence, headline: Sentence) -> str:
         spans = headline.span(old.start, old.end), text.span(new.start, new.end)
         if old.value.isdecimal() and new.value.isdecimal() and int(new.value) < 100:
             start, end, count = text.offsets[new.start][0], text.offsets[new.end - 1][1], int(new.value)
-            is_plain = unit_of(text, new.start, new.end) not in tuple("£$€¥₹%") and spans[1].isdecimal()
+            is_plain = unit_of(text, new.start, new.end) not in UNIT_SYMBOLS and spans[1].isdecimal()
             # Most newsrooms spell the numbers under ten, so only a smaller one shows that this one does not.
             if spans[0].isdecimal() and not spans[1][0].isdigit() and (count >= 10 or int(old.value) < 10):
                 written = f"{written[:start]}{count}{written[end:]}"

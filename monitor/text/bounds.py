@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from monitor.text.numbers import CURRENCIES
 from monitor.text.sentences import Sentence
 
 _PLAIN = {
@@ -46,7 +47,7 @@ class Bound(NamedTuple):
 
 def bound_of(sentence: Sentence, figure: int) -> Bound:
     """For the figure that starts at that token."""
-    end = figure - (figure > 0 and sentence.tokens[figure - 1] in ("a", *"$£€¥₹"))
+    end = figure - (figure > 0 and sentence.tokens[figure - 1] in ("a", *CURRENCIES))
     for start in range(max(0, end - _LONGEST), end):
         if found := _PHRASES.get(words := " ".join(sentence.tokens[start:end])):
             return Bound(*found, words, start, end)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from monitor.text.lexicon import lemmas
+from monitor.text.numbers import UNIT_SYMBOLS
 from monitor.text.sentences import Sentence
 from monitor.text.words import NEGATIONS, is_negation, stem
 
@@ -30,7 +31,6 @@ _COUNTED = {
     for word in words.split()
 }
 _FILLERS = frozenset(stem(word) for word in "people person more other others now least confirmed known feared".split())
-_SYMBOLS = frozenset("£$€¥₹%")
 
 
 class Fact(NamedTuple):
@@ -70,7 +70,7 @@ def unit_of(sentence: Sentence, start: int, end: int) -> str:
     before, after = sentence.tokens[max(0, start - 1) : start], sentence.tokens[end : end + 6]
     if after[:1] == ["percent"] or after[:2] == ["per", "cent"]:
         return "%"
-    if symbols := _SYMBOLS.intersection(before + after[:1]):
+    if symbols := UNIT_SYMBOLS.intersection(before + after[:1]):
         return min(symbols)
     clause = after[: next((i for i, token in enumerate(after) if token in (",", ".", "and", "after", "in")), 6)]
     following = [word for word in map(stem, clause) if word and word not in _FILLERS]

@@ -20,6 +20,8 @@ _SPELLED = {word: value for value, word in enumerate(UNITS)} | {word: 20 + 10 * 
 _RANKS = {word: value for value, word in enumerate(_ORDINALS, start=1)}
 _SCALE_WORDS = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "lakh": 5, "crore": 7}
 _SCALE_SUFFIXES = {"k": 3, "m": 6, "mn": 6, "mln": 6, "b": 9, "bn": 9, "bln": 9, "t": 12, "tn": 12, "trn": 12}
+CURRENCIES = frozenset("£$€¥₹")
+UNIT_SYMBOLS = CURRENCIES | {"%"}
 VAGUE: dict[str, tuple[float, float]]
 VAGUE = {"dozens": (24, 200), "scores": (40, 200), "hundreds": (200, 2000), "thousands": (2000, 1e6)}
 VAGUE |= {"millions": (2e6, 1e9), "billions": (2e9, 1e12)}

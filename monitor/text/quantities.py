@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from monitor.text.numbers import find_numbers
+from monitor.text.numbers import CURRENCIES, find_numbers
 from monitor.text.sentences import Sentence
 
 _DIMENSIONS = {
@@ -72,7 +72,7 @@ def find_quantities(sentence: Sentence) -> Iterator[Quantity]:
     for value, start, end in find_numbers(tokens):
         suffix = _SUFFIX.fullmatch(tokens[end - 1])
         after = end + (end < len(tokens) and tokens[end] in _BEFORE_A_UNIT)
-        if start and tokens[start - 1] in "$£€¥₹":
+        if start and tokens[start - 1] in CURRENCIES:
             start, measure = start - 1, _UNITS[tokens[start - 1]]
         elif suffix and suffix[1] in _UNITS:
             measure = _UNITS[suffix[1]]
